@@ -1,0 +1,1 @@
+modules += ['parts/evaluation', 'parts/losses']

@@ -1,0 +1,12 @@
+cdef extern from *:
+    void prefetch "__builtin_prefetch"(const void* address) noexcept nogil
+
+# The argument of each kernel family's T_for().
+cdef int instruction_set() noexcept nogil
+
+# Threads worth starting for a parallel region that touches this many elements.
+cdef int threads_for(double elements) noexcept nogil
+
+# Raises KeyboardInterrupt after Ctrl-C. Takes the GIL: call it every few milliseconds, outside
+# prange, with all state consistent.
+cdef int check_interrupt() except -1 nogil

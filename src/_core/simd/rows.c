@@ -1,0 +1,47 @@
+#include "rows.h"
+
+#include "vector.h"
+
+INLINE double dot_as(const double *w, const void *x, ptrdiff_t count, int single) {
+    sums s = {0};
+    EACH_VECTOR(count, s.part[k] += load(w, i, live, 0) * load(x, i, live, single););
+    return total(s);
+}
+
+static double dot(const double *w, const void *x, ptrdiff_t count, int single) {
+    return SPECIALISE(single, dot_as, w, x, count);
+}
+
+INLINE double squared_norm_as(const void *x, ptrdiff_t count, int single) {
+    sums s = {0};
+    EACH_VECTOR(count, const vec v = load(x, i, live, single); s.part[k] += v * v;);
+    return total(s);
+}
+
+static double squared_norm(const void *x, ptrdiff_t count, int single) {
+    return SPECIALISE(single, squared_norm_as, x, count);
+}
+
+INLINE void add_scaled_as(double *w, double scale, const void *x, ptrdiff_t count, int single) {
+    EACH_VECTOR(count,
+        store(w, i, live, 0, load(w, i, live, 0) + scale * load(x, i, live, single)););
+}
+
+static void add_scaled(double *w, double scale, const void *x, ptrdiff_t count, int single) {
+    SPECIALISE(single, add_scaled_as, w, scale, x, count);
+}
+
+/* No early exit, so that the compiler vectorises the comparison. */
+#define RETURN_ORDERED(T)                                                 \
+    const T *at = indices;                                                \
+    T falls = 0;                                                          \
+    for (ptrdiff_t j = 1; j < count; j++) falls |= -(at[j] <= at[j - 1]); \
+    return !falls && at[0] >= 0 && at[count - 1] < dim;
+
+static int ordered(const void *indices, ptrdiff_t count, ptrdiff_t dim, int wide) {
+    if (count == 0) return 1;
+    if (wide) { RETURN_ORDERED(int64_t) }
+    RETURN_ORDERED(int32_t)
+}
+
+DEFINE_FAMILY(RowKernels) = {dot, squared_norm, add_scaled, ordered};

@@ -1,0 +1,1 @@
+"""The compiled core: arrays and numbers in, arrays and numbers out."""

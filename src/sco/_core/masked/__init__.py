@@ -1,0 +1,1 @@
+"""Passes over masked examples, stored or generated."""

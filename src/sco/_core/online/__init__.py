@@ -1,0 +1,1 @@
+"""The online loops, with their iterates, step rules and averaging."""

@@ -1,0 +1,1 @@
+"""Losses and domains, which every loop and solver shares."""

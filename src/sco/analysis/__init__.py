@@ -1,0 +1,3 @@
+"""Instruments: optimum, regret, stability and deviation."""
+
+__all__: list[str] = []

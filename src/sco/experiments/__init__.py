@@ -1,0 +1,3 @@
+"""Simulation studies, and the experiment behind each claim."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""Reading samples, and saving and loading fits."""
+
+__all__: list[str] = []

@@ -1,0 +1,1 @@
+"""Learners: online methods, certified solvers and leaders."""

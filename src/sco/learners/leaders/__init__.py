@@ -1,0 +1,3 @@
+"""Learners that follow the leader."""
+
+__all__: list[str] = []

@@ -1,0 +1,158 @@
+"""What every loss declares, and the losses of a single score u = ⟨w, x⟩."""
+
+import math
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from sco import _checks
+from sco._checks import Array
+from sco._core.parts import evaluation, losses
+from sco.problems.samples import Labeled, Points, Sample
+
+
+class Loss(ABC):
+    """f(w; z) without the penalty. `Problem` checks w and the sample before calling it."""
+
+    sample_type: ClassVar[type[Sample]]
+    convex: bool = True
+    strong_convexity: float = 0.0
+
+    def lipschitz(self, dim: float, norm: float) -> float | None:
+        """The Lipschitz constant in the ℓ_norm norm, or None if it depends on the data."""
+        return None
+
+    def parameters(self, sample: Sample) -> int:
+        """The length of w, without the intercept."""
+        return sample.dim
+
+    @abstractmethod
+    def values(self, w: Array, sample: Any) -> Array:
+        """The loss of each example."""
+
+    @abstractmethod
+    def subgradient(self, w: Array, sample: Any) -> Array:
+        """The weighted mean of the examples' least-norm subgradients."""
+
+
+class ScoreLoss(Loss):
+    """A function of u = ⟨w, x⟩ and a label. One more entry in w than in x is the intercept."""
+
+    sample_type: ClassVar[type[Sample]] = Labeled
+
+    @property
+    def max_slope(self) -> float:
+        """The Lipschitz constant in u."""
+        return math.inf
+
+    @abstractmethod
+    def kernel(self) -> losses.ScalarLoss: ...
+
+    def values(self, w: Array, sample: Labeled | Points) -> Array:
+        return evaluation.losses(self.kernel(), sample.rows, sample.labels(), w.astype(float))
+
+    def subgradient(self, w: Array, sample: Labeled | Points) -> Array:
+        return evaluation.subgradient(
+            self.kernel(), sample.rows, sample.labels(), sample.shares(), w.astype(float)
+        )
+
+
+@dataclass(frozen=True)
+class Linear(ScoreLoss):
+    """⟨w, z⟩: the cost of a mix of experts, or of a route."""
+
+    sample_type = Points
+    max_slope = 1.0
+
+    def kernel(self) -> losses.ScalarLoss:
+        return losses.Linear()
+
+
+@dataclass(frozen=True)
+class NegLog(ScoreLoss):
+    """−log⟨w, z⟩: mixture densities and portfolios. It is inf where ⟨w, z⟩ ≤ 0."""
+
+    sample_type = Points
+
+    def kernel(self) -> losses.ScalarLoss:
+        return losses.NegLog()
+
+
+@dataclass(frozen=True)
+class Hinge(ScoreLoss):
+    """max(0, 1 − yu), for labels y = ±1."""
+
+    max_slope = 1.0
+
+    def kernel(self) -> losses.ScalarLoss:
+        return losses.Hinge()
+
+
+@dataclass(frozen=True)
+class SquaredHinge(ScoreLoss):
+    """max(0, 1 − yu)², for labels y = ±1."""
+
+    def kernel(self) -> losses.ScalarLoss:
+        return losses.SquaredHinge()
+
+
+@dataclass(frozen=True)
+class Logistic(ScoreLoss):
+    """log(1 + exp(−yu)), for labels y = ±1."""
+
+    max_slope = 1.0
+
+    def kernel(self) -> losses.ScalarLoss:
+        return losses.Logistic()
+
+
+@dataclass(frozen=True)
+class Squared(ScoreLoss):
+    """½(u − y)²."""
+
+    def kernel(self) -> losses.ScalarLoss:
+        return losses.Squared()
+
+
+@dataclass(frozen=True)
+class Absolute(ScoreLoss):
+    """|u − y|."""
+
+    max_slope = 1.0
+
+    def kernel(self) -> losses.ScalarLoss:
+        return losses.Pinball(-1.0, 1.0)
+
+
+@dataclass(frozen=True)
+class Huber(ScoreLoss):
+    """½r² up to |r| = threshold, then threshold·(|r| − threshold/2), for r = u − y."""
+
+    threshold: float
+
+    def __post_init__(self) -> None:
+        _checks.positive("threshold", self.threshold)
+
+    @property
+    def max_slope(self) -> float:
+        return self.threshold
+
+    def kernel(self) -> losses.ScalarLoss:
+        return losses.Huber(self.threshold)
+
+
+@dataclass(frozen=True)
+class Quantile(ScoreLoss):
+    """max(q(y − u), (q − 1)(y − u)), whose minimiser is the q-quantile of y."""
+
+    q: float
+
+    def __post_init__(self) -> None:
+        _checks.fraction("q", self.q)
+
+    @property
+    def max_slope(self) -> float:
+        return max(self.q, 1 - self.q)
+
+    def kernel(self) -> losses.ScalarLoss:
+        return losses.Pinball(-self.q, 1 - self.q)
