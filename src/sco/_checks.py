@@ -25,7 +25,7 @@ def number(name: str, value: Any, low: float = -math.inf, high: float = math.inf
         raise TypeError(f"{name} must be a number, not {type(value).__name__}")
     if not math.isfinite(value):
         raise ValueError(f"{name} must be finite, not {value}")
-    if not low <= value <= high:
+    if not low <= float(value) <= high:
         allowed = f"at least {low:g}" if high == math.inf else f"in [{low:g}, {high:g}]"
         raise ValueError(f"{name} must be {allowed}, not {value}")
     return float(value)
@@ -57,7 +57,7 @@ def choice(name: str, value: T, options: Collection[object]) -> T:
     return value
 
 
-def instance(name: str, value: object, kind: type[T], example: str) -> T:
+def instance(name: str, value: T, kind: type, example: str) -> T:
     if not isinstance(value, kind):
         found = f"the class {value.__name__}" if isinstance(value, type) else type(value).__name__
         raise TypeError(f"{name} must be {example}, not {found}")
@@ -68,7 +68,7 @@ def real_array(name: str, value: Any) -> Array:
     """A C-contiguous float32 or float64 array, borrowed if it already is one."""
     if type(value) is not np.ndarray:
         if isinstance(value, np.ma.MaskedArray):
-            value = value.astype(float).filled(np.nan)
+            value = np.ma.filled(value.astype(float), np.nan)
         elif hasattr(value, "iloc") and np.asarray(value).dtype == object:
             value = value.to_numpy(object, na_value=np.nan)  # pandas' NA has no float
     try:

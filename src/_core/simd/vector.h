@@ -73,7 +73,7 @@ INLINE vec smaller(vec a, vec b) { return _mm512_min_pd(a, b); }
 INLINE vec load_end(const void *p, ptrdiff_t i, int live, int single) {
     const __mmask8 inside = (__mmask8)((1u << live) - 1);
     return single ? widen(_mm256_maskz_loadu_ps(inside, (const float *)p + i))
-                  : _mm512_maskz_loadu_pd(inside, (const double *)p + i);
+                  : (vec)_mm512_maskz_loadu_pd(inside, (const double *)p + i);
 }
 #elif WIDTH == 4
 INLINE vec widen(floats v) { return _mm256_cvtps_pd(v); }
@@ -82,7 +82,7 @@ INLINE vec smaller(vec a, vec b) { return _mm256_min_pd(a, b); }
 INLINE vec load_end(const void *p, ptrdiff_t i, int live, int single) {
     const __m128i inside = _mm_cmpgt_epi32(_mm_set1_epi32(live), _mm_setr_epi32(0, 1, 2, 3));
     return single ? widen(_mm_maskload_ps((const float *)p + i, inside))
-                  : _mm256_maskload_pd((const double *)p + i, (__m256i)first_lanes(live));
+                  : (vec)_mm256_maskload_pd((const double *)p + i, (__m256i)first_lanes(live));
 }
 #else
 INLINE vec widen(floats v) { return __builtin_convertvector(v, vec); }

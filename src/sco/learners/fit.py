@@ -55,7 +55,9 @@ class Fit:
 
     def __repr__(self) -> str:
         figures = ("objective", "gap", "mean_loss", "regret_bound")
-        known = [f"{name}={value:.6g}" for name in figures if (value := vars(self)[name]) is not None]
+        known = [
+            f"{name}={value:.6g}" for name in figures if (value := vars(self)[name]) is not None
+        ]
         return f"Fit({', '.join([f'dim={len(self.w)}', f'n_iter={self.n_iter}', *known])})"
 
     def bound(self, delta: float | None = None) -> float:

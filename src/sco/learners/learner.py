@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from typing import Literal, TypeAlias
 
+from sco import _checks
 from sco.learners.fit import Fit
 from sco.problems.problem import Problem
 from sco.problems.samples import Sample
@@ -11,6 +12,12 @@ Record: TypeAlias = bool | Literal["w"]
 
 
 class Learner(ABC):
-    @abstractmethod
     def fit(self, problem: Problem, sample: Sample, record: Record = False) -> Fit:
-        """Learn w from the sample. `record=True` keeps the course of the run; "w", its points too."""
+        """Learn w from the sample. `record=True` keeps the run's course, and "w" its points too."""
+        _checks.instance("problem", problem, Problem, "a sco.Problem")
+        _checks.choice("record", record, (False, True, "w"))
+        return self._fit(problem, sample, problem.check_sample(sample), record)
+
+    @abstractmethod
+    def _fit(self, problem: Problem, sample: Sample, dim: int, record: Record) -> Fit:
+        """`fit` on checked arguments; `dim` is the length of w without the intercept."""

@@ -1,0 +1,3 @@
+"""Regret against the best fixed point."""
+
+__all__: list[str] = []
