@@ -1,0 +1,80 @@
+"""A batch of trials as a worker runs it: its threads limited, its time and memory measured."""
+
+import contextlib
+import functools
+import os
+import pickle
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+from sco._core import runtime
+
+Work: TypeAlias = Callable[[int], Any]
+
+
+class Outcome(NamedTuple):
+    results: list[Any]
+    seconds: float
+    peak_bytes: int
+
+
+def run_batch(work: Work, trials: Sequence[int], threads: int, watch_memory: bool) -> Outcome:
+    with contextlib.ExitStack() as stack:
+        stack.enter_context(thread_pools().limit(limits={"blas": 1, "openmp": threads}))
+        sizes = stack.enter_context(_resident_sizes()) if watch_memory else [0]
+        start = time.perf_counter()
+        results = [work(trial) for trial in trials]
+        seconds = time.perf_counter() - start
+    return Outcome(results, seconds, sizes[-1] - sizes[0])
+
+
+def run_keyed(key: int, *arguments: Any) -> tuple[int, Outcome]:
+    return key, run_batch(*arguments)
+
+
+def run_parcel(parcel: bytes | Work, trials: Sequence[int]) -> Outcome:
+    work = pickle.loads(parcel) if isinstance(parcel, bytes) else parcel
+    # Other workers probably share the machine, unless whoever started this one said otherwise.
+    threads = runtime.max_threads() if "OMP_NUM_THREADS" in os.environ else 1
+    return run_batch(work, trials, threads, False)
+
+
+def can_travel(work: Work) -> bool:
+    import cloudpickle
+
+    try:
+        cloudpickle.dumps(work, protocol=5, buffer_callback=lambda _: None)
+    except (pickle.PicklingError, TypeError, ValueError):
+        return False
+    return True
+
+
+@functools.cache
+def thread_pools() -> Any:
+    import scipy.linalg  # noqa: F401  (a BLAS loaded later, by a trial, would escape its limit)
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
+
+
+@contextlib.contextmanager
+def _resident_sizes() -> Iterator[list[int]]:
+    """This process's memory at the start of the block, and its peak within it."""
+    import psutil
+
+    process, ended = psutil.Process(), threading.Event()
+    sizes = [process.memory_info().rss] * 2
+
+    def watch() -> None:
+        while not ended.wait(0.005):
+            sizes[1] = max(sizes[1], process.memory_info().rss)
+
+    watcher = threading.Thread(target=watch, daemon=True)
+    watcher.start()
+    try:
+        yield sizes
+    finally:
+        ended.set()
+        watcher.join()
