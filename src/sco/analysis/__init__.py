@@ -1,3 +1,6 @@
 """Instruments: optimum, regret, stability and deviation."""
 
-__all__: list[str] = []
+from sco.analysis.risk import Estimate, estimate_risk, optimum
+from sco.problems.sampling import CustomDistribution, Empirical
+
+__all__ = ["CustomDistribution", "Empirical", "Estimate", "estimate_risk", "optimum"]

@@ -1,0 +1,81 @@
+"""The population risk: its minimiser, and its estimate where it has no exact form."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from sco import _checks
+from sco.analysis.trials import check_setting, derive_seed
+from sco.learners import solvers
+from sco.learners.fit import Fit
+from sco.problems.distributions import Distribution
+from sco.problems.norms import norm
+from sco.problems.problem import Problem
+from sco.problems.sampling import Empirical
+
+_BATCH_ENTRIES = 1 << 22
+_BATCH_ROWS = 16, 4096
+_ESTIMATE_STREAM = 0x7269736B
+_NOT_LEARNT = "this is the population minimiser, which was not learnt from a sample"
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A Monte Carlo `value`, with its standard error."""
+
+    value: float
+    stderr: float
+
+    def __float__(self) -> float:
+        return self.value
+
+
+def optimum(problem: Problem, distribution: Distribution) -> Fit:
+    """A population minimiser `w`, with its risk as `objective`.
+
+    For `Empirical` it is solved for, and `gap` certifies it.
+    """
+    check_setting(problem, distribution)
+    if isinstance(distribution, Empirical):
+        return replace(solvers.ERM().fit(problem, distribution.data), guarantee=_NOT_LEARNT)
+    w = distribution.minimizer(problem)
+    risk = problem.risk(w, distribution)
+    return Fit(w=w, intercept=problem.intercept, objective=risk, guarantee=_NOT_LEARNT)
+
+
+def estimate_risk(
+    problem: Problem, w: ArrayLike, distribution: Distribution, n: int = 10_000, seed: int = 0
+) -> Estimate:
+    """F(w) from n fresh examples, drawn in batches.
+
+    They are independent of `distribution.sample(..., seed)`, so the seed that w was learnt with
+    can be used again.
+    """
+    check_setting(problem, distribution)
+    n = _checks.integer("n", n, 2)
+    _checks.require_memory(32 * n, f"the losses of {n} examples")
+    losses, weights = np.empty(n), np.ones(n)
+    start, rows = 0, _BATCH_ROWS[0]
+    while start < n:
+        batch = slice(start, min(start + rows, n))
+        sample = distribution.sample(batch.stop - start, derive_seed(seed, _ESTIMATE_STREAM, start))
+        losses[batch] = problem.losses(w, sample)
+        if sample.weights is not None:
+            weights[batch] = sample.weights
+        start, rows = batch.stop, int(np.clip(_BATCH_ENTRIES / sample.dim, *_BATCH_ROWS))
+    if not weights.any():
+        raise ValueError("all the examples drawn have weight 0")
+    return mean_and_error(losses[weights > 0], weights[weights > 0])
+
+
+def mean_and_error(values: Any, weights: Any = None) -> Estimate:
+    """The mean of independent `values`. Its error is NaN for one value, or an infinite mean."""
+    values = np.asarray(values, dtype=float)
+    mean, n = float(np.average(values, weights=weights)), len(values)
+    if n < 2 or not math.isfinite(mean):
+        return Estimate(mean, math.nan)
+    shares = 1 / n if weights is None else weights / weights.sum()
+    return Estimate(mean, norm(shares * (values - mean)) * math.sqrt(n / (n - 1)))

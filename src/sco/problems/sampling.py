@@ -1,0 +1,147 @@
+"""Distributions that users bring: a data set, or a function that draws."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from sco import _checks
+from sco._checks import Array
+from sco.problems.distributions import Distribution, NoExactRisk
+from sco.problems.problem import Problem
+from sco.problems.samples import Sample
+
+
+@dataclass(frozen=True, eq=False, init=False)
+class Empirical(Distribution):
+    """Draws the rows of `sample` with replacement, in proportion to their weights.
+
+    The data set, kept as `data`, plays the population, so every loss has an exact risk.
+    """
+
+    data: Sample
+
+    def __init__(self, sample: Sample) -> None:
+        _checks.instance("sample", sample, Sample, "a sample such as sco.Labeled(X, y)")
+        if sample.weights is not None and not sample.weights.any():
+            raise ValueError("all weights are 0, so there is no row to draw")
+        object.__setattr__(self, "data", sample)
+
+    def sample(self, n: int, seed: int = 0) -> Sample:
+        n, rng = _checks.integer("n", n), _generator(seed)
+        _checks.require_memory(n * (24 + self._row_bytes), f"a sample of {n} rows")
+        if self.data.weights is None:
+            rows = rng.integers(len(self.data), size=n)
+        else:
+            rows = self._cumulative.searchsorted(rng.random(n) * self._cumulative[-1], "right")
+        # The weights have done their work in the draw, and must not count twice.
+        return self.data._take(rows, None)
+
+    def exact_risk(self, problem: Problem, w: Array) -> float:
+        return problem.empirical_risk(w, self.data)
+
+    @cached_property
+    def _cumulative(self) -> Array:
+        return np.cumsum(self.data.shares())
+
+    @cached_property
+    def _row_bytes(self) -> float:
+        """The mean size of a row, from the dense and sparse arrays that the sample holds."""
+        arrays = [part for part in vars(self.data).values() if np.ndim(part) == 2]
+        return float(sum(part.size * part.dtype.itemsize for part in arrays) / len(self.data))
+
+
+@dataclass(frozen=True, eq=False)
+class CustomDistribution(Distribution):
+    """Examples from `draw(n, rng)`, which returns a sample of n rows given a NumPy generator.
+
+    `risk(w)` gives the exact F(w), penalty included, and `optimum` is its minimiser, a vector.
+    Name the `problem` they belong to, and they are refused for any other. To serve several
+    problems, give `risk(problem, w)` and `optimum(problem)` instead.
+    """
+
+    draw: Callable[[int, "np.random.Generator"], Sample]
+    _: KW_ONLY
+    risk: Callable[..., float] | None = None
+    optimum: ArrayLike | Callable[..., ArrayLike] | None = None
+    problem: Problem | None = None
+
+    def __post_init__(self) -> None:
+        _arity(self.draw, {2: "draw(n, rng)"})
+        if self.risk is not None:
+            object.__setattr__(self, "_risk_arity", _arity(self.risk, _RISK_FORMS))
+        if callable(self.optimum):
+            _arity(self.optimum, _OPTIMUM_FORMS)
+        elif self.optimum is not None:
+            object.__setattr__(self, "optimum", _checks.read_only(_minimizer(self.optimum)))
+        if self.problem is not None:
+            _checks.instance("problem", self.problem, Problem, "a sco.Problem")
+
+    def sample(self, n: int, seed: int = 0) -> Sample:
+        drawn = self.draw(_checks.integer("n", n), _generator(seed))
+        _checks.instance("what draw returns", drawn, Sample, "a sample such as sco.Points(Z)")
+        if len(drawn) != n:
+            raise ValueError(f"draw was asked for {n} examples, but returned {len(drawn)}")
+        return drawn
+
+    def exact_risk(self, problem: Problem, w: Array) -> float:
+        if self.risk is None or not self._serves(problem):
+            raise NoExactRisk(
+                f"this CustomDistribution has no risk= for {problem!r}; "
+                "sco.estimate_risk estimates it"
+            )
+        if isinstance(self.optimum, np.ndarray):
+            _checks.vector("w", w, len(self.optimum))
+        takes_problem = vars(self)["_risk_arity"] == 2
+        value = np.asarray(self.risk(problem, w) if takes_problem else self.risk(w))
+        if value.size != 1 or value.dtype.kind not in "iuf":
+            raise TypeError(f"risk must return one number, not {value!r}")
+        return float(value.item())
+
+    def minimizer(self, problem: Problem) -> Array:
+        if self.optimum is None or not self._serves(problem):
+            raise NoExactRisk(f"this CustomDistribution has no optimum= for {problem!r}")
+        if not callable(self.optimum):
+            return np.array(self.optimum)
+        return _minimizer(self.optimum(*[problem] * _arity(self.optimum, _OPTIMUM_FORMS)))
+
+    def _serves(self, problem: Problem) -> bool:
+        return self.problem is None or self.problem is problem or self.problem == problem
+
+
+_RISK_FORMS = {1: "risk(w)", 2: "risk(problem, w)"}
+_OPTIMUM_FORMS = {0: "optimum()", 1: "optimum(problem)"}
+
+
+def _generator(seed: int) -> "np.random.Generator":
+    return np.random.default_rng(_checks.integer("seed", seed, 0))
+
+
+def _minimizer(value: Any) -> Array:
+    if np.ndim(value) == 0:
+        raise TypeError(f"optimum must be the minimiser w*, a vector, not {value!r}")
+    return _checks.finite("optimum", _checks.vector("optimum", value)).copy()
+
+
+def _arity(function: Any, forms: dict[int, str]) -> int:
+    """The number of arguments in the first of `forms` that `function` accepts."""
+    wanted = " or ".join(forms.values())
+    if not callable(function):
+        raise TypeError(f"expected a function {wanted}, not {type(function).__name__}")
+    try:
+        signature = inspect.signature(function)
+    except ValueError:  # compiled functions may have none
+        return min(forms)
+    if list(signature.parameters)[:2] in (["w", "problem"], ["rng", "n"]):
+        raise TypeError(f"expected a function {wanted}, but its arguments are the other way round")
+    for count in forms:
+        try:
+            signature.bind(*range(count))
+        except TypeError:
+            continue
+        return count
+    raise TypeError(f"expected a function {wanted}, but this one takes {signature}")
