@@ -1,1 +1,8 @@
-modules += ['parts/evaluation', 'parts/losses']
+modules += [
+  'parts/domains',
+  'parts/evaluation',
+  'parts/losses',
+  'parts/norms',
+  'parts/oracles',
+  'parts/steepness',
+]

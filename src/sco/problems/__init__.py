@@ -1,6 +1,7 @@
 """Problems, samples and distributions."""
 
-from sco.problems.domains import Ball
+from sco.problems.domains import Ball, Box, L1Ball, LpBall, Simplex
+from sco.problems.geometries import CustomGeometry, Entropy, Euclidean, PNorm
 from sco.problems.losses import (
     Absolute,
     Hinge,
@@ -12,6 +13,7 @@ from sco.problems.losses import (
     Squared,
     SquaredHinge,
 )
+from sco.problems.oracles import CustomLoss, Distance
 from sco.problems.penalties import L1, L2, ElasticNet
 from sco.problems.problem import Problem
 from sco.problems.samples import Labeled, Points, Sample
@@ -21,17 +23,27 @@ __all__ = [
     "L2",
     "Absolute",
     "Ball",
+    "Box",
+    "CustomGeometry",
+    "CustomLoss",
+    "Distance",
     "ElasticNet",
+    "Entropy",
+    "Euclidean",
     "Hinge",
     "Huber",
+    "L1Ball",
     "Labeled",
     "Linear",
     "Logistic",
+    "LpBall",
     "NegLog",
+    "PNorm",
     "Points",
     "Problem",
     "Quantile",
     "Sample",
+    "Simplex",
     "Squared",
     "SquaredHinge",
 ]

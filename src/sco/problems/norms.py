@@ -28,3 +28,12 @@ def norm(v: Array, p: float = 2) -> float:
         block = np.divide(v[start : start + _BLOCK], largest, dtype=np.float64)
         total += float(np.sum(np.abs(block, out=block) ** p))
     return float(largest * total ** (1 / p))
+
+
+def norming_vector(v: Array, p: float) -> Array:
+    """The u with ‖u‖_q = 1 and ⟨u, v⟩ = ‖v‖_p, for 1 < p < inf and its dual q; 0 if v is."""
+    largest = norm(v, math.inf)
+    if not largest:
+        return np.zeros(v.size)
+    u: Array = np.copysign((np.abs(v) / largest) ** (p - 1), v)
+    return u / norm(u, dual_exponent(p))

@@ -1,0 +1,221 @@
+"""Losses of the whole vector w: distances, and users' oracles in Python or compiled."""
+
+import numpy as np
+
+cimport numpy as cnp
+from cpython.pycapsule cimport PyCapsule_GetContext, PyCapsule_GetName, PyCapsule_GetPointer
+from libc.math cimport INFINITY, NAN, copysign, fabs, isfinite, isnan, pow
+from libc.string cimport memcpy, memset
+
+from sco._core.arrays cimport doubles, optional_doubles, writable_doubles
+from sco._core.parts.norms cimport dense_row, row_norm
+from sco._core.rows cimport Row, Rows, add_scaled, fetch
+from sco._core.runtime cimport check_interrupt
+
+cnp.import_array()
+
+ctypedef double (*Compiled)(
+    double* w, double* z, double* gradient, Py_ssize_t dim, Py_ssize_t columns, void* data
+) noexcept nogil
+
+
+cdef class Oracle:
+    def __cinit__(self, Py_ssize_t dim, Py_ssize_t columns, *_details):
+        self.dim, self.columns, self.steepest = dim, columns, INFINITY
+        self.scratch = np.empty(columns)
+        self.example = writable_doubles(self.scratch, columns)
+
+    def limit(self, double steepest, double dual_norm):
+        """From now on, refuses a subgradient whose ℓ_dual_norm norm exceeds `steepest`."""
+        self.steepest, self.dual_norm = steepest, dual_norm
+
+    cdef int evaluate(
+        self, const double* w, const Row* row, Py_ssize_t i, double* value, double* gradient
+    ) except -1 nogil:
+        cdef Row z = dense_row(self.example, self.columns, row.kernels)
+        cdef Row slope = dense_row(gradient, self.dim, row.kernels)
+        memset(self.example, 0, self.columns * sizeof(double))
+        add_scaled(row, 1, self.example)
+        cdef Py_ssize_t j = first_fault(&z)
+        if j >= 0:
+            with gil:
+                raise ValueError(f"row {i} holds {fault(self.example[j])} in column {j}")
+        self.call(w, &z, i, value, gradient)
+        if not isfinite(value[0]):
+            with gil:
+                raise ValueError(f"row {i}: the loss is {fault(value[0])}")
+        j = first_fault(&slope)
+        if j >= 0:
+            with gil:
+                raise ValueError(
+                    f"row {i}: the oracle's subgradient holds {fault(gradient[j])} at position {j}"
+                )
+        if self.steepest < INFINITY and row_norm(&slope, self.dual_norm) > self.steepest:
+            with gil:
+                raise ValueError(
+                    f"row {i} contradicts lipschitz={self.steepest:.6g}: "
+                    f"it has a subgradient of norm {row_norm(&slope, self.dual_norm):.7g}"
+                )
+        return 0
+
+    cdef int call(
+        self, const double* w, Row* z, Py_ssize_t i, double* value, double* gradient
+    ) except -1 nogil:
+        with gil:
+            raise NotImplementedError
+
+    def sweep(self, Rows rows not None, point, shares=None):
+        """Each row's loss, and the sum of the subgradients times `shares`, which skip rows at 0."""
+        if rows.dim != self.columns:
+            raise ValueError(f"expected {self.columns} columns, got {rows.dim}")
+        values, total, gradient = np.zeros(rows.n), np.zeros(self.dim), np.empty(self.dim)
+        cdef const double* w = doubles(point, self.dim)
+        cdef const double* share = optional_doubles(shares, rows.n)
+        cdef double* value = writable_doubles(values, rows.n)
+        cdef double* mean = writable_doubles(total, self.dim)
+        cdef double* g = writable_doubles(gradient, self.dim)
+        cdef Row row, slope = dense_row(g, self.dim, rows.kernels)
+        cdef Py_ssize_t i, period = 1 + (1 << 12) // (self.dim + self.columns + 16)
+        with nogil:
+            for i in range(rows.n):
+                if share != NULL and share[i] == 0:
+                    continue
+                fetch(rows, i, &row)
+                self.evaluate(w, &row, i, &value[i], g)
+                if share != NULL:
+                    add_scaled(&slope, share[i], mean)
+                if i % period == 0:
+                    check_interrupt()
+        return values, total
+
+
+cdef Py_ssize_t first_fault(const Row* row) noexcept nogil:
+    """The position of the first NaN or inf in a dense float64 row, or -1."""
+    cdef Py_ssize_t j
+    if not isfinite(row.kernels.squared_norm(row.values, row.count, False)):
+        for j in range(row.count):
+            if not isfinite((<const double*>row.values)[j]):
+                return j
+    return -1
+
+
+cdef str fault(double value):
+    return "NaN" if isnan(value) else "inf"
+
+
+cdef class Distance(Oracle):
+    """‖w − z‖_p, with the subgradient of least Euclidean norm."""
+
+    cdef double p
+
+    def __cinit__(self, Py_ssize_t dim, Py_ssize_t columns, double p):
+        if dim != columns:
+            raise ValueError(f"expected {dim} columns, got {columns}")
+        self.p = p
+
+    cdef int call(
+        self, const double* w, Row* z, Py_ssize_t i, double* value, double* gradient
+    ) except -1 nogil:
+        cdef double* r = self.example
+        cdef Py_ssize_t j, ties = 0
+        for j in range(self.dim):
+            r[j] = w[j] - r[j]
+        cdef double length = row_norm(z, self.p)
+        value[0] = length
+        if length == 0:
+            memset(gradient, 0, self.dim * sizeof(double))
+        elif self.p == 1:
+            for j in range(self.dim):
+                gradient[j] = (r[j] > 0) - (r[j] < 0)
+        elif self.p == 2:
+            for j in range(self.dim):
+                gradient[j] = r[j] / length
+        elif self.p == INFINITY:
+            for j in range(self.dim):
+                ties += fabs(r[j]) == length
+            for j in range(self.dim):
+                gradient[j] = copysign(1.0 / ties, r[j]) if fabs(r[j]) == length else 0
+        else:
+            for j in range(self.dim):
+                gradient[j] = copysign(pow(fabs(r[j]) / length, self.p - 1), r[j])
+        return 0
+
+
+cdef class PythonOracle(Oracle):
+    """Each call gets arrays of its own, which the function may keep or change."""
+
+    cdef object function
+
+    def __cinit__(self, Py_ssize_t _dim, Py_ssize_t _columns, function):
+        self.function = function
+
+    cdef int call(
+        self, const double* w, Row* z, Py_ssize_t i, double* value, double* gradient
+    ) except -1 nogil:
+        with gil:
+            try:
+                answer = self.function(copy_of(w, self.dim), copy_of(self.example, self.columns))
+            except Exception as error:
+                error.add_note(f"raised by the oracle of a CustomLoss, at row {i}")
+                raise
+            if not isinstance(answer, (tuple, list)) or len(answer) != 2:
+                raise TypeError(
+                    f"row {i}: the oracle must return (value, subgradient), "
+                    f"not {type(answer).__name__}"
+                )
+            if isinstance(answer[0], float):
+                value[0] = answer[0]
+            else:
+                read_reals(answer[0], value, 1, "value", i)
+            read_reals(answer[1], gradient, self.dim, "subgradient", i)
+        return 0
+
+
+cdef object copy_of(const double* values, cnp.npy_intp size):
+    array = cnp.PyArray_EMPTY(1, &size, cnp.NPY_FLOAT64, 0)
+    memcpy(cnp.PyArray_DATA(array), values, size * sizeof(double))
+    return array
+
+
+cdef int read_reals(answer, double* target, Py_ssize_t size, str name, Py_ssize_t i) except -1:
+    cdef cnp.ndarray array
+    try:
+        array = cnp.PyArray_FROMANY(answer, cnp.NPY_FLOAT64, 0, 0, cnp.NPY_ARRAY_CARRAY_RO)
+    except (TypeError, ValueError) as error:
+        raise TypeError(f"row {i}: the oracle's {name} must be real: {error}") from None
+    if cnp.PyArray_NDIM(array) > 1 or cnp.PyArray_SIZE(array) != size:
+        raise ValueError(
+            f"row {i}: the oracle's {name} has shape {np.shape(array)}, "
+            f"but must {'be one number' if size == 1 else f'have the shape of w, ({size},)'}"
+        )
+    memcpy(target, cnp.PyArray_DATA(array), size * sizeof(double))
+    return 0
+
+
+cdef class CompiledOracle(Oracle):
+    """The caller has checked the capsule's signature. The function works on copies of w and z."""
+
+    cdef Compiled function
+    cdef void* data
+    cdef double* point
+    cdef object owners
+
+    def __cinit__(self, Py_ssize_t dim, Py_ssize_t _columns, low_level_callable):
+        capsule = tuple.__getitem__(low_level_callable, 0)
+        self.function = <Compiled>PyCapsule_GetPointer(capsule, PyCapsule_GetName(capsule))
+        self.data = PyCapsule_GetContext(capsule)
+        self.owners = low_level_callable, np.empty(dim)
+        self.point = writable_doubles(self.owners[1], dim)
+
+    cdef int call(
+        self, const double* w, Row* z, Py_ssize_t i, double* value, double* gradient
+    ) except -1 nogil:
+        cdef Py_ssize_t j
+        memcpy(self.point, w, self.dim * sizeof(double))
+        # A Numba function that raises just returns 0; the entries it left unwritten give it away.
+        for j in range(self.dim):
+            gradient[j] = NAN
+        value[0] = self.function(
+            self.point, self.example, gradient, self.dim, self.columns, self.data
+        )
+        return 0

@@ -1,0 +1,70 @@
+"""Holding samples to a problem's declared Lipschitz constant."""
+
+from typing import Any, Protocol, runtime_checkable
+
+import numpy as np
+
+from sco._checks import Array
+from sco._core.parts.oracles import Oracle
+from sco._core.parts.steepness import steepness
+from sco.problems.domains import kernel_of
+from sco.problems.losses import ScoreLoss
+from sco.problems.norms import dual_exponent
+from sco.problems.oracles import OracleLoss
+from sco.problems.problem import Problem
+from sco.problems.samples import Labeled, Points, Sample
+
+# Rows scaled to unit length in float32 miss it by about this much.
+_ROUNDING = 1 + 1e-6
+
+
+@runtime_checkable
+class KnowsSteepness(Protocol):
+    def steepness(self, sample: Any, norm: float) -> Array:
+        """Each example's Lipschitz constant in the ℓ_norm norm."""
+
+
+def check_lipschitz(problem: Problem, sample: Sample, first_row: int = 0) -> None:
+    """Refuses a sample with an example that is steeper, somewhere on W, than was declared.
+
+    Rows that hold NaN or a bad label are left to the pass that uses them.
+    """
+    if problem.lipschitz is None:
+        return
+    loss = problem.loss
+    if isinstance(loss, ScoreLoss) and isinstance(sample, Labeled | Points):
+        constants = steepness(
+            loss.kernel(),
+            kernel_of(problem.domain, sample.dim),
+            sample.rows,
+            sample.labels(),
+            problem.intercept,
+            dual_exponent(problem.norm),
+        )
+    elif isinstance(loss, KnowsSteepness):
+        constants = loss.steepness(sample, problem.norm)
+    else:
+        return
+    too_steep = constants > problem.lipschitz * _ROUNDING
+    if sample.weights is not None:
+        too_steep &= sample.weights > 0
+    if too_steep.any():
+        row = int(too_steep.argmax())
+        reason = (
+            "has no Lipschitz constant on this domain; bound w or leave lipschitz out"
+            if np.isinf(constants[row])
+            else f"has the constant {constants[row]:.7g} in the ℓ{problem.norm:g} norm"
+        )
+        raise ValueError(
+            f"row {first_row + row} contradicts lipschitz={problem.lipschitz:g}: "
+            f"there, {loss!r} {reason}"
+        )
+
+
+def checked_oracle(problem: Problem, columns: int) -> Oracle:
+    """The loss's kernel, which refuses any subgradient that contradicts the declared constant."""
+    assert isinstance(problem.loss, OracleLoss)
+    oracle = problem.loss.kernel(columns)
+    if problem.lipschitz is not None:
+        oracle.limit(problem.lipschitz * _ROUNDING, dual_exponent(problem.norm))
+    return oracle
