@@ -1,1 +1,1 @@
-modules += []
+modules += ['solvers/regularizer']

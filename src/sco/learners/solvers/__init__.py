@@ -1,3 +1,6 @@
 """Minimisers of the empirical risk, with a certificate."""
 
-__all__: list[str] = []
+from sco.learners.solvers.erm import ERM, RegularizedERM
+from sco.learners.solvers.monitor import ConvergenceWarning
+
+__all__ = ["ERM", "ConvergenceWarning", "RegularizedERM"]
