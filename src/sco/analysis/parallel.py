@@ -35,7 +35,6 @@ _WORKER_IDLE_SECONDS = 300  # joblib then stops them
 _WORKER_BYTES = 100 << 20
 # An executor does not say how many workers it has, so this much is kept waiting for them.
 _QUEUED_BATCHES, _QUEUED_BYTES = 256, 1 << 28
-_MOST_FATAL_TRIALS = 5
 
 _workers_last_used = -float("inf")
 
@@ -151,7 +150,6 @@ def _batches(queues: Sequence[_Queue]) -> Iterator[_Batch]:
 class _Run:
     def __init__(self, queues: list[_Queue], bar: Any) -> None:
         self.queues, self.bar = queues, bar
-        self.fatal_trials = 0
         self.show_progress()
 
     def locally(self, n_jobs: int | None) -> None:
@@ -179,7 +177,11 @@ class _Run:
             fitting = int(spare / (queue.peak_bytes + _WORKER_BYTES))
             by_width.setdefault(max(1, min(cores, fitting)), []).append(queue)
         for width, queues in by_width.items():
-            self.side_by_side(queues, width, cores)
+            if width > 1:
+                self.side_by_side(queues, width, cores)
+                continue
+            for batch in _batches(queues):
+                self.here(batch, min(cores, runtime.max_threads()))
 
     def repays_workers(self) -> bool:
         warm = time.monotonic() - _workers_last_used < _WORKER_IDLE_SECONDS
@@ -192,9 +194,6 @@ class _Run:
 
     def side_by_side(self, queues: list[_Queue], width: int, cores: int) -> None:
         while unsent := sum(queue.unsent for queue in queues):
-            if min(width, unsent) == 1:
-                self.here(next(_batches(queues)), min(cores, runtime.max_threads()))
-                continue
             for batch in self.on_workers(_batches(queues), width, cores // min(width, unsent)):
                 self.alone(batch, cores)
 
@@ -219,7 +218,9 @@ class _Run:
                 yield joblib.delayed(run_keyed)(key, *batch.arguments(threads))
 
         with joblib.parallel_config("loky", inner_max_num_threads=1):
-            pool = joblib.Parallel(workers, return_as="generator_unordered", batch_size=1)
+            pool = joblib.Parallel(
+                workers, return_as="generator_unordered", batch_size=1, mmap_mode="c"
+            )
         try:
             for key, outcome in pool(calls()):
                 self.finish(running.pop(key), outcome)
@@ -281,8 +282,7 @@ class _Run:
         if middle := len(trials) // 2:
             return [_Batch(queue, trials[:middle]), _Batch(queue, trials[middle:])]
         error = WorkerDied(f"the worker running trial {trials[0]} crashed or ran out of memory")
-        self.fatal_trials += 1
-        if queue.job.died is None or self.fatal_trials > _MOST_FATAL_TRIALS:
+        if queue.job.died is None:
             raise error
         queue.job.died(trials[0], error)
         return []

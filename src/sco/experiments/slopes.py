@@ -1,0 +1,70 @@
+"""How fast each learner's excess risk falls."""
+
+import math
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from sco import _checks
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def mean_excess(results: "pd.DataFrame") -> "pd.DataFrame":
+    """The `mean`, its `stderr` and the `count` of excess risks, by learner and then by n."""
+    import pandas as pd
+
+    _checks.instance("results", results, pd.DataFrame, "the table that sco.simulate returns")
+    if missing := [name for name in ("learner", "n", "excess_risk") if name not in results]:
+        raise ValueError(f"results has no column {missing[0]!r}; sco.simulate's table does")
+    if results["excess_risk"].isna().all():
+        raise ValueError(
+            "results holds no excess risk: that needs a distribution whose optimum is known"
+        )
+    groups = results.sort_values("n").groupby(["learner", "n"], observed=True)["excess_risk"]
+    means = groups.agg(mean="mean", stderr="sem", count="count")
+    return means.loc[list(results["learner"].dropna().unique()), :]
+
+
+def rates(results: "pd.DataFrame", *, confidence: float = 0.95) -> "pd.DataFrame":
+    """The least-squares line through log mean excess risk against log n, a row per learner.
+
+    The line is excess ≈ `constant`·n^`slope`. [`low`, `high`] is a confidence interval for the
+    slope over these sizes, from the scatter between trials; with one trial a size, from the
+    scatter about the line. Only a positive mean has a logarithm: `sizes` counts those, and with
+    fewer than two the row is NaN.
+    """
+    import pandas as pd
+
+    _checks.fraction("confidence", confidence)
+    lines = {
+        learner: _line(means[(means["mean"] > 0) & (means["mean"] < math.inf)], confidence)
+        for learner, means in mean_excess(results).groupby("learner", sort=False, observed=True)
+    }
+    columns = ["slope", "low", "high", "constant", "sizes"]
+    return pd.DataFrame(list(lines.values()), pd.Index(list(lines), name="learner"), columns)
+
+
+def _line(means: "pd.DataFrame", confidence: float) -> tuple[float, float, float, float, int]:
+    from scipy.special import stdtrit
+
+    sizes = len(means)
+    if sizes < 2:
+        return math.nan, math.nan, math.nan, math.nan, sizes
+    mean, stderr, count = means.to_numpy(float).T
+    x, y = np.log(means.index.get_level_values("n").to_numpy(float)), np.log(mean)
+    weights = (x - x.mean()) / np.sum((x - x.mean()) ** 2)
+    slope = weights @ y
+    intercept = y.mean() - slope * x.mean()
+    if count.min() > 1:
+        # The delta method, with Welch and Satterthwaite's degrees of freedom.
+        terms = (weights * stderr / mean) ** 2
+        variance = terms.sum()
+        freedom = 1 / np.sum((terms / variance) ** 2 / (count - 1)) if variance else 1
+    else:
+        freedom = sizes - 2
+        residuals = y - intercept - slope * x
+        variance = residuals @ residuals / freedom * (weights @ weights) if freedom else math.nan
+    margin = stdtrit(freedom, (1 + confidence) / 2) * math.sqrt(variance)
+    return slope, slope - margin, slope + margin, math.exp(intercept), sizes

@@ -1,0 +1,216 @@
+"""Figures, drawn with matplotlib. Each function draws on `ax`, or a new figure, and returns it."""
+
+import math
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from scipy.special import stdtrit
+
+import sco
+from sco import _checks
+from sco.experiments.slopes import mean_excess
+
+try:
+    from matplotlib import ticker
+    from matplotlib.axes import Axes
+    from matplotlib.lines import Line2D
+except ImportError as error:
+    raise ImportError("plots need matplotlib: pip install matplotlib") from error
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+__all__ = ["excess_risk", "regret", "stability", "trace"]
+
+_MARKERS = "osD^vP*X"  # so that the figure survives printing in grey
+_MOST_SIZE_TICKS = 9
+
+
+def excess_risk(
+    results: "pd.DataFrame",
+    *,
+    ax: Axes | None = None,
+    confidence: float = 0.95,
+    bounds: bool = True,
+    slopes: bool = True,
+) -> Axes:
+    """Each learner's mean excess risk against n, from `sco.simulate`, on log-log axes.
+
+    The band is a `confidence` interval for the mean, the dashed line the mean bound, and the dotted
+    line the fit of `sco.rates`. A mean of 0 or less is an open triangle on the lower edge.
+    """
+    means, lines = mean_excess(results), sco.rates(results, confidence=confidence)
+    figure = _Figure(ax, "sample size n", "mean excess risk")
+    for name, line in lines.iterrows():
+        rows: Any = means.xs(name)
+        n, label = rows.index.to_numpy(float), str(name)
+        fitted = slopes and math.isfinite(line.slope)
+        if fitted:
+            margin = "" if math.isnan(line.high) else f" ± {line.high - line.slope:.2f}"
+            label += f" (slope {line.slope:.2f}{margin})".replace("-", "−")
+        margins = rows["stderr"] * stdtrit(rows["count"] - 1, (1 + confidence) / 2)
+        color = figure.means(label, n, rows["mean"].to_numpy(), margins.to_numpy())
+        if fitted:
+            used = n[rows["mean"] > 0]
+            figure.guide("fitted slope", ":", color, used, line.constant * used**line.slope)
+        if bounds and "bound" in results:
+            mine = results[(results["learner"] == name) & results["excess_risk"].notna()]
+            # A bound that some trials lack says nothing of the mean.
+            bound = mine["bound"].fillna(math.inf).groupby(mine["n"]).mean()
+            figure.guide("bound", "--", color, bound.index, bound)
+    return figure.finish_by_size(results["n"])
+
+
+def stability(results: Mapping[Any, Any], *, ax: Axes | None = None) -> Axes:
+    """Stability against n, from `{n: sco.stability(...)}` or `{name: {n: ...}}`, on log-log axes.
+
+    The band is two standard errors about the mean; the largest change seen and the bound follow it.
+    """
+    _checks.instance("results", results, Mapping, "a dict {n: sco.stability(..., n=n)}")
+    if not results:
+        raise ValueError("results is empty")
+    named = all(isinstance(value, Mapping) for value in results.values())
+    curves = results if named else {"mean": results}
+    figure = _Figure(ax, "sample size n", "change in loss")
+    for name, by_size in curves.items():
+        n = sorted(by_size)
+        mean, stderr, largest, bound = (
+            np.array([getattr(by_size[size], field) for size in n], dtype=float)
+            for field in ("mean", "stderr", "max", "bound")
+        )
+        color = figure.means(str(name), np.array(n), mean, 2 * stderr)
+        figure.guide("largest seen", ":", color, n, largest)
+        figure.guide("bound", "--", color, n, bound)
+    return figure.finish_by_size([n for by_size in curves.values() for n in by_size])
+
+
+def regret(
+    fits: sco.Fit | Mapping[str, sco.Fit],
+    problem: sco.Problem,
+    sample: Any,
+    *,
+    ax: Axes | None = None,
+) -> Axes:
+    """Cumulative regret by round, of a fit or `{name: fit}` made with `record=True`.
+
+    A dashed line is the bound on the regret at the last round.
+    """
+    named = _named(fits, "regret")
+    totals = {
+        name: sco.regret(fit, problem, sample, cumulative=True) for name, fit in named.items()
+    }
+    figure = _Figure(ax, "round", "cumulative regret")
+    for name, total in totals.items():
+        rounds = len(total)
+        color = figure.curve(name, np.arange(1, rounds + 1), total)
+        if (bound := named[name].regret_bound) is not None:
+            figure.guide("bound at the end", "--", color, [1, rounds], [bound * rounds] * 2)
+    return figure.finish()
+
+
+def trace(
+    fits: sco.Fit | Mapping[str, sco.Fit],
+    *,
+    ax: Axes | None = None,
+    x: str = "iteration",
+    y: str | None = None,
+) -> Axes:
+    """The course of a fit or `{name: fit}` made with `record=True`.
+
+    `x` is "iteration" or "seconds". `y` is "gap", on a log scale, or "objective"; by default the
+    gap, if every fit has one to show.
+    """
+    _checks.choice("x", x, ("iteration", "seconds"))
+    _checks.choice("y", y, ("gap", "objective", None))
+    traces = {}
+    for name, fit in _named(fits, "").items():
+        if fit.trace is None:
+            raise ValueError("the fit has no trace: make it with record=True")
+        traces[name] = fit.trace
+    if y is None:
+        certified = all(
+            rows["gap"].between(0, math.inf, "neither").any() for rows in traces.values()
+        )
+        y = "gap" if certified else "objective"
+    figure = _Figure(ax, x, "certified gap" if y == "gap" else y)
+    for name, rows in traces.items():
+        figure.curve(name, rows[x], rows[y], marker="." if len(rows) <= 60 else None)
+    if y == "gap":
+        figure.ax.set_yscale("log")
+    if x == "iteration":
+        figure.ax.xaxis.set_major_locator(ticker.MaxNLocator("auto", integer=True))
+    return figure.finish()
+
+
+def _named(fits: sco.Fit | Mapping[str, sco.Fit], default: str) -> Mapping[str, sco.Fit]:
+    named = fits if isinstance(fits, Mapping) else {default: fits}
+    for fit in named.values():
+        _checks.instance("fits", fit, sco.Fit, "a sco.Fit, or a dict of them by name")
+    return named
+
+
+class _Figure:
+    """Axes with one colour a learner, and one legend entry a kind of guide line."""
+
+    def __init__(self, ax: Axes | None, xlabel: str, ylabel: str) -> None:
+        if ax is None:
+            import matplotlib.pyplot as plt
+
+            ax = plt.subplots(layout="constrained")[1]
+        self.ax = _checks.instance("ax", ax, Axes, "matplotlib axes")
+        self.ax.set(xlabel=xlabel, ylabel=ylabel)
+        self.entries = list(zip(*ax.get_legend_handles_labels(), strict=True))
+        self.curves = len(self.entries)
+        self.guides: dict[str, Line2D] = {}
+
+    def curve(self, label: str, x: Any, y: Any, **style: Any) -> Any:
+        (line,) = self.ax.plot(x, y, label=label, **style)
+        self.curves += 1
+        if label:
+            self.entries.append((line, label))
+        return line.get_color()
+
+    def means(self, label: str, n: Any, mean: Any, margin: Any) -> Any:
+        marker = _MARKERS[self.curves % len(_MARKERS)]
+        color = self.curve(label, n, _positive(mean), marker=marker, markersize=5)
+        # A band that reaches 0 has no end on a log scale, and must not set the limits.
+        low = np.maximum(mean - margin, mean / 10)
+        self.ax.fill_between(n, low, mean + margin, mean > 0, color=color, alpha=0.2, linewidth=0)
+        if (vanished := mean <= 0).any():
+            style: dict[str, Any] = {"marker": "v", "fillstyle": "none", "linestyle": ""}
+            edge = self.ax.get_xaxis_transform()
+            self.ax.plot(
+                n[vanished], 0 * n[vanished], color=color, transform=edge, clip_on=False, **style
+            )
+            self.guides["zero or less"] = Line2D([], [], color="0.3", **style)
+        return color
+
+    def guide(self, kind: str, linestyle: Any, color: Any, x: Any, y: Any) -> None:
+        if np.isfinite(y := _positive(y)).any():
+            self.ax.plot(x, y, color=color, linestyle=linestyle, linewidth=1.1)
+            self.guides[kind] = Line2D([], [], color="0.3", linestyle=linestyle, linewidth=1.1)
+
+    def finish_by_size(self, sizes: Any) -> Axes:
+        sizes = np.unique(sizes)
+        self.ax.set_xscale("log")
+        if self.ax.dataLim.y1 > 0:
+            self.ax.set_yscale("log")
+        if len(sizes) <= _MOST_SIZE_TICKS:
+            self.ax.set_xticks(sizes, [f"{size:,}" for size in sizes])
+            self.ax.xaxis.set_minor_locator(ticker.NullLocator())
+        return self.finish()
+
+    def finish(self) -> Axes:
+        self.ax.grid(alpha=0.25)
+        if entries := self.entries + [(line, kind) for kind, line in self.guides.items()]:
+            legend = self.ax.legend(*zip(*entries, strict=True), fontsize="small")
+            for text in legend.get_texts():
+                # Names stay text: two dollar signs would start a formula, which may not parse.
+                text.set_parse_math(False)
+        return self.ax
+
+
+def _positive(values: Any) -> Any:
+    values = np.asarray(values, dtype=float)
+    return np.where((values > 0) & (values < math.inf), values, math.nan)
