@@ -2,7 +2,7 @@ fs = import('fs')
 cc = meson.get_compiler('c')
 
 # A module is NAME.pyx, NAME.pxd or both. A kernel family is simd/NAME.c.
-modules = ['arrays', 'rows', 'runtime']
+modules = ['arrays', 'finite', 'rows', 'runtime']
 kernel_families = ['rows']
 packages = ['parts', 'masked', 'online', 'solvers', 'files']
 foreach package : packages

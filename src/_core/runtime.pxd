@@ -10,3 +10,8 @@ cdef int threads_for(double elements) noexcept nogil
 # Raises KeyboardInterrupt after Ctrl-C. Takes the GIL: call it every few milliseconds, outside
 # prange, with all state consistent.
 cdef int check_interrupt() except -1 nogil
+
+
+cdef inline Py_ssize_t pieces(Py_ssize_t count, Py_ssize_t size) noexcept nogil:
+    """How many pieces of this size cover the count."""
+    return (count + size - 1) // size

@@ -9,6 +9,8 @@ from typing import Any, TypeAlias, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from sco._core.finite import all_finite
+
 Array: TypeAlias = NDArray[Any]
 T = TypeVar("T")
 
@@ -96,8 +98,8 @@ def vector(name: str, value: Any, size: int | None = None) -> Array:
 
 
 def finite(name: str, array: Array) -> Array:
-    # Two reductions need no temporary the size of the array.
-    if array.size and not (math.isfinite(array.min()) and math.isfinite(array.max())):
+    """Refuses NaN and inf in a `real_array`."""
+    if not all_finite(array):
         where = int(np.isfinite(array).argmin())
         kind = "NaN" if np.isnan(array.flat[where]) else "inf"
         raise ValueError(f"{name} holds {kind} at position {where}")

@@ -1,1 +1,9 @@
-modules += []
+modules += [
+  'masked/descent',
+  'masked/examples',
+  'masked/generated',
+  'masked/generator',
+  'masked/population',
+  'masked/stored',
+]
+kernel_families += ['confidences', 'histogram', 'masks']

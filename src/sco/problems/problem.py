@@ -1,7 +1,9 @@
 """A problem: the objective f = loss + penalty, and the domain W."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import KW_ONLY, dataclass, fields
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,11 +11,15 @@ from numpy.typing import ArrayLike
 from sco import _checks
 from sco._checks import Array
 from sco.problems.distributions import Distribution
-from sco.problems.domains import Domain
+from sco.problems.domains import Domain, NormBall
 from sco.problems.losses import Loss, ScoreLoss
+from sco.problems.masked.infinite import InfiniteMasks, Restriction
+from sco.problems.masked.losses import MaskedNorm
+from sco.problems.masked.tiebreak import WEIGHTED_COORDINATES, TieBreak
 from sco.problems.norms import dual_exponent, norm_ratio
 from sco.problems.penalties import NormPenalty, Penalty
 from sco.problems.samples import Sample
+from sco.problems.sparse_vector import SparseVector
 
 
 @dataclass(frozen=True, repr=False)
@@ -46,6 +52,8 @@ class Problem:
                 f"intercept=True does not go with {self.loss!r}; "
                 "it needs a loss of a score ⟨w, x⟩, such as Squared() or Logistic()"
             )
+        if isinstance(self.penalty, TieBreak) and not isinstance(self.loss, MaskedNorm):
+            raise ValueError(f"TieBreak does not go with {self.loss!r}; it needs MaskedNorm()")
         if self.lipschitz is not None:
             _checks.positive("lipschitz", self.lipschitz)
         if self.norm != math.inf:
@@ -55,30 +63,40 @@ class Problem:
         given = [field.name for field in fields(self) if getattr(self, field.name) != field.default]
         return f"Problem({', '.join(f'{name}={getattr(self, name)!r}' for name in given)})"
 
-    def losses(self, w: ArrayLike, sample: Sample) -> Array:
+    def losses(self, w: ArrayLike | SparseVector, sample: Sample) -> Array:
         """f(w; z) for each example, penalty included."""
-        point = self.check_point(w, self.check_sample(sample))
+        dim = self.check_sample(sample)
+        if isinstance(sample, InfiniteMasks):
+            return self.losses(*self._restrict(w, sample))
+        point = self.check_point(w, dim)
         return self.loss.values(point, sample) + self.penalty_value(point)
 
-    def empirical_risk(self, w: ArrayLike, sample: Sample) -> float:
+    def empirical_risk(self, w: ArrayLike | SparseVector, sample: Sample) -> float:
         """F̂(w): the weighted mean of `losses`."""
         values, shares = self.losses(w, sample), sample.shares()
         present = shares > 0
         return float(np.sum(values[present] * shares[present]))
 
-    def subgradient(self, w: ArrayLike, sample: Sample) -> Array:
+    def subgradient(self, w: ArrayLike | SparseVector, sample: Sample) -> Any:
         """A subgradient of F̂ at w. Each term that has a kink there gives its one of least norm."""
         dim = self.check_sample(sample)
+        if isinstance(sample, InfiniteMasks):
+            point, finite = self._restrict(w, sample)
+            entries = self.subgradient(point, finite)
+            return SparseVector(zip(finite.coordinates, entries, strict=True))
         point = self.check_point(w, dim)
         gradient = self.loss.subgradient(point, sample)
         if self.penalty is not None:
             gradient[:dim] += self.penalty.subgradient(point[:dim])
         return gradient
 
-    def risk(self, w: ArrayLike, distribution: Distribution) -> float:
+    def risk(self, w: ArrayLike | SparseVector, distribution: Distribution) -> float:
         """The exact F(w). Where there is no exact form it raises, and `estimate_risk` serves."""
         _checks.instance("distribution", distribution, Distribution, "one such as sco.MissingData")
-        return distribution.exact_risk(self, _checks.finite("w", _checks.vector("w", w)))
+        point: Any = (
+            w if isinstance(w, SparseVector) else _checks.finite("w", _checks.vector("w", w))
+        )
+        return distribution.exact_risk(self, point)
 
     @property
     def strengths(self) -> tuple[float, float]:
@@ -109,6 +127,9 @@ class Problem:
             constant += l1 * norm_ratio(dim, q, math.inf)
         if l2:
             constant += math.inf if self.domain is None else l2 * self.domain.reach(dim, q)
+        if isinstance(self.penalty, TieBreak):
+            reach = math.inf if self.domain is None else self.domain.reach(dim)
+            constant += self.penalty.steepest(reach) * norm_ratio(dim, q, 2)
         return constant if constant < math.inf else None
 
     def check_sample(self, sample: Sample) -> int:
@@ -123,5 +144,25 @@ class Problem:
             self.domain.check_dim(dim)
         return dim
 
-    def check_point(self, w: ArrayLike, dim: int, name: str = "w") -> Array:
+    def check_point(self, w: ArrayLike | SparseVector, dim: int, name: str = "w") -> Array:
+        if isinstance(w, SparseVector):
+            return w.to_array(dim + self.intercept)
         return _checks.finite(name, _checks.vector(name, w, dim + self.intercept))
+
+    def coordinates_in_play(self, w: object, others: Iterable[int] = ()) -> list[int]:
+        """In infinite dimension: w's coordinates, the others given, and those of the penalty.
+
+        On them, in order, the problem is a finite one with the same values.
+        """
+        if not isinstance(w, SparseVector):
+            raise TypeError(
+                f"in infinite dimension, vectors are sco.SparseVector, not {type(w).__name__}"
+            )
+        if not isinstance(self.domain, NormBall | None):
+            raise ValueError(f"{self.domain!r} does not go with infinite dimension; a ball does")
+        leading = WEIGHTED_COORDINATES if isinstance(self.penalty, TieBreak) else 0
+        return sorted({*w, *others, *range(leading)}) or [0]
+
+    def _restrict(self, w: Any, sample: InfiniteMasks) -> tuple[Array, Restriction]:
+        finite = sample.restrict(self.coordinates_in_play(w))
+        return w.at(finite.coordinates), finite

@@ -1,0 +1,103 @@
+"""Gradient steps on generated masks, at one sweep over memory a step.
+
+A sweep takes step t and measures example t + 1 together. Once the vectors outgrow the cache it
+mostly only reads: the last few steps are replayed in registers, and written back together.
+"""
+
+import numpy as np
+
+cimport cython
+cimport numpy as cnp
+from cython.parallel cimport prange
+from libc.stdint cimport uint64_t
+
+from sco._core.arrays cimport (
+    elements, is_single, real_kind, real_offset, writable, writable_doubles
+)
+from sco._core.masked.generator cimport TILE, TILE_WORDS, Bits, Sweep
+from sco._core.runtime cimport pieces, threads_for
+
+cnp.import_array()
+
+cdef enum:
+    STRIPE = 8 * TILE  # fixed, so that sums do not depend on the number of threads
+    REPLAY_FROM = 1 << 20
+
+
+@cython.final
+cdef class Descent:
+    """Updates w, and the weighted sum of the points played (or None), in place."""
+
+    def __cinit__(self, Generated examples not None, w, played):
+        cdef Py_ssize_t dim = examples.dim
+        self.examples, self.single = examples, is_single(w)
+        cdef int kind = real_kind(self.single)
+        center = examples.center if self.single else examples.center.astype(float, copy=False)
+        self.center = elements(center, kind, dim)
+        self.w = writable(w, kind, dim)
+        if played is not None:
+            self.played = writable(played, kind, dim)
+        partial = np.empty(3 * pieces(dim, STRIPE))
+        self.partial = <Measure*>writable_doubles(partial, partial.size)
+        self.owners = center, w, played, partial
+        # In float32, rounding each replayed step would cost more than the traffic it saves.
+        self.depth = MAX_PENDING if dim >= REPLAY_FROM and not self.single else 1
+
+    cdef void measure(self, Py_ssize_t i, Measure* out) noexcept nogil:
+        self.keys[self.pending] = self.examples.masks.key(i)
+        self.sweep(self.pending == self.depth, out)
+
+    cdef void step(self, double keep, double pull, double weight) noexcept nogil:
+        cdef Step* step = &self.steps[self.pending]
+        step.keep, step.pull, step.weight = keep, pull, weight
+        self.pending += 1
+
+    cdef void flush(self) noexcept nogil:
+        cdef Measure unused
+        if self.pending:
+            self.sweep(True, &unused)
+
+    cdef void sweep(self, bint write, Measure* out) noexcept nogil:
+        cdef Py_ssize_t stripe, stripes = pieces(self.examples.dim, STRIPE)
+        cdef int threads = threads_for(self.examples.dim)
+        if threads > 1:
+            for stripe in prange(stripes, num_threads=threads, schedule="static"):
+                sweep_stripe(self, stripe, write)
+        else:
+            for stripe in range(stripes):
+                sweep_stripe(self, stripe, write)
+        out[0] = self.partial[0]
+        for stripe in range(1, stripes):
+            out.residual += self.partial[stripe].residual
+            out.overlap += self.partial[stripe].overlap
+            out.length += self.partial[stripe].length
+        if write:
+            self.keys[0], self.pending = self.keys[self.pending], 0
+
+
+cdef void sweep_stripe(Descent descent, Py_ssize_t stripe, bint write) noexcept nogil:
+    cdef uint64_t[MAX_PENDING + 1][TILE_WORDS] observed, signs
+    cdef Step[MAX_PENDING] steps
+    cdef Measure measure = Measure(0, 0, 0)
+    cdef Py_ssize_t tile, start, count, dim = descent.examples.dim
+    cdef int t, pending = descent.pending
+    cdef Sweep sweep
+    for t in range(pending):
+        steps[t] = descent.steps[t]
+        steps[t].bits = Bits(observed[t], signs[t])
+    sweep.steps, sweep.count, sweep.next = steps, pending, Bits(observed[pending], signs[pending])
+    sweep.noise, sweep.write, sweep.single = descent.examples.noise, write, descent.single
+    sweep.played = NULL
+    for tile in range(stripe * STRIPE // TILE, pieces(min((stripe + 1) * STRIPE, dim), TILE)):
+        start = tile * TILE
+        count = min(<Py_ssize_t>TILE, dim - start)
+        for t in range(pending + 1):
+            descent.examples.masks.observed(descent.keys[t], start, count, observed[t])
+            if sweep.noise:
+                descent.examples.masks.signs(descent.keys[t], start, count, signs[t])
+        sweep.w = <void*>real_offset(descent.w, start, sweep.single)
+        sweep.center = real_offset(descent.center, start, sweep.single)
+        if descent.played != NULL:
+            sweep.played = <void*>real_offset(descent.played, start, sweep.single)
+        descent.examples.masks.kernels.sweep(&sweep, count, &measure)
+    descent.partial[stripe] = measure
