@@ -1,8 +1,7 @@
-"""What the instruments share: independent seeds, and one way to call any learner."""
+"""What the instruments share: one way to check and to call any learner."""
 
-import dataclasses
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -10,16 +9,16 @@ from sco import _checks
 from sco.learners.fit import Fit
 from sco.learners.learner import Learner
 from sco.problems.distributions import Distribution
+from sco.problems.matrices import is_sparse
 from sco.problems.problem import Problem
 from sco.problems.samples import Sample
+from sco.problems.seeds import derive_seed as derive_seed
+from sco.problems.seeds import generator
 
 AnyLearner: TypeAlias = Learner | Callable[[Problem, Sample, "np.random.Generator"], Any]
+T = TypeVar("T")
 
-
-def derive_seed(seed: int, *path: int) -> int:
-    """A seed for the stream at `path`, independent of `seed`'s own and of every other path's."""
-    sequence = np.random.SeedSequence(_checks.integer("seed", seed, 0), spawn_key=path)
-    return int(sequence.generate_state(1, np.uint64)[0]) >> 1
+_CSR_FIELDS = ("data", "indices", "indptr")
 
 
 def check_setting(problem: Problem, distribution: Distribution) -> None:
@@ -41,10 +40,8 @@ def run_learner(learner: AnyLearner, problem: Problem, sample: Sample, seed: int
     random iterates vary between trials as the theorems assume.
     """
     if isinstance(learner, Learner):
-        if dataclasses.is_dataclass(learner) and hasattr(learner, "seed"):
-            learner = dataclasses.replace(learner, seed=derive_seed(seed, learner.seed))
-        return learner.fit(problem, sample)
-    answer = learner(problem, sample, np.random.default_rng(seed))
+        return _reseeded(learner, seed).fit(problem, sample)
+    answer = learner(problem, _read_only(sample), generator(seed))
     if isinstance(answer, Fit):
         return answer
     if answer is None:
@@ -52,3 +49,28 @@ def run_learner(learner: AnyLearner, problem: Problem, sample: Sample, seed: int
     w = problem.check_point(answer, problem.check_sample(sample), "the learner's w")
     # A function may reuse its buffer at the next call.
     return Fit(w=w.copy() if isinstance(w, np.ndarray) else w, intercept=problem.intercept)
+
+
+def _reseeded(learner: Learner, seed: int) -> Learner:
+    if "seed" not in vars(learner):
+        return learner
+    return _with_fields(learner, {"seed": derive_seed(seed, vars(learner)["seed"])})
+
+
+def _read_only(sample: Sample) -> Sample:
+    """Other learners share the sample, so a function must not be able to change it."""
+    views: dict[str, Any] = {}
+    for name, part in vars(sample).items():
+        if isinstance(part, np.ndarray):
+            views[name] = _checks.read_only(part)
+        elif is_sparse(part):
+            arrays = {key: _checks.read_only(getattr(part, key)) for key in _CSR_FIELDS}
+            views[name] = _with_fields(part, arrays)
+    return _with_fields(sample, views)
+
+
+def _with_fields(original: T, changed: dict[str, Any]) -> T:
+    """A shallow copy that skips the constructor's checks, which cost as much as a small fit."""
+    copy = object.__new__(type(original))
+    vars(copy).update(vars(original), **changed)
+    return copy

@@ -55,8 +55,8 @@ def coin(n: int) -> Instance:
 
 
 def _draw_tosses(bias: float, n: int, rng: np.random.Generator) -> sco.Points:
-    _checks.require_memory(17 * n, f"{n} tosses")
-    return sco.Points(np.where(rng.random((n, 1)) < (1 + bias) / 2, -1.0, 1.0))
+    _checks.require_memory(16 * n, f"{n} tosses")
+    return sco.Points(np.copysign(1.0, rng.random((n, 1)) - (1 + bias) / 2))
 
 
 def _coin_risk(bias: float, w: Array) -> float:

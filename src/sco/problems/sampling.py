@@ -2,8 +2,8 @@
 
 import inspect
 from collections.abc import Callable
-from dataclasses import KW_ONLY, dataclass
-from functools import cached_property
+from dataclasses import KW_ONLY, dataclass, fields
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from sco._checks import Array
 from sco.problems.distributions import Distribution, NoExactRisk
 from sco.problems.problem import Problem
 from sco.problems.samples import Sample
+from sco.problems.seeds import generator
 
 
 @dataclass(frozen=True, eq=False, init=False)
@@ -32,7 +33,7 @@ class Empirical(Distribution):
         object.__setattr__(self, "data", sample)
 
     def sample(self, n: int, seed: int = 0) -> Sample:
-        n, rng = _checks.integer("n", n), _generator(seed)
+        n, rng = _checks.integer("n", n), generator(seed)
         _checks.require_memory(n * (24 + self._row_bytes), f"a sample of {n} rows")
         if self.data.weights is None:
             rows = rng.integers(len(self.data), size=n)
@@ -55,7 +56,7 @@ class Empirical(Distribution):
         return float(sum(part.size * part.dtype.itemsize for part in arrays) / len(self.data))
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class CustomDistribution(Distribution):
     """Examples from `draw(n, rng)`, which returns a sample of n rows given a NumPy generator.
 
@@ -81,8 +82,13 @@ class CustomDistribution(Distribution):
         if self.problem is not None:
             _checks.instance("problem", self.problem, Problem, "a sco.Problem")
 
+    def __repr__(self) -> str:
+        values = {field.name: getattr(self, field.name) for field in fields(self)}
+        given = [f"{name}={_brief(value)}" for name, value in values.items() if value is not None]
+        return f"CustomDistribution({', '.join(given)})"
+
     def sample(self, n: int, seed: int = 0) -> Sample:
-        drawn = self.draw(_checks.integer("n", n), _generator(seed))
+        drawn = self.draw(_checks.integer("n", n), generator(seed))
         _checks.instance("what draw returns", drawn, Sample, "a sample such as sco.Points(Z)")
         if len(drawn) != n:
             raise ValueError(f"draw was asked for {n} examples, but returned {len(drawn)}")
@@ -97,9 +103,9 @@ class CustomDistribution(Distribution):
         if isinstance(self.optimum, np.ndarray):
             _checks.vector("w", w, len(self.optimum))
         takes_problem = vars(self)["_risk_arity"] == 2
-        value = np.asarray(self.risk(problem, w) if takes_problem else self.risk(w))
-        if value.size != 1 or value.dtype.kind not in "iuf":
-            raise TypeError(f"risk must return one number, not {value!r}")
+        answer = self.risk(problem, w) if takes_problem else self.risk(w)
+        if (value := np.asarray(answer)).size != 1 or value.dtype.kind not in "iuf":
+            raise TypeError(f"risk must return one number, not {answer!r}")
         return float(value.item())
 
     def minimizer(self, problem: Problem) -> Array:
@@ -117,8 +123,12 @@ _RISK_FORMS = {1: "risk(w)", 2: "risk(problem, w)"}
 _OPTIMUM_FORMS = {0: "optimum()", 1: "optimum(problem)"}
 
 
-def _generator(seed: int) -> "np.random.Generator":
-    return np.random.default_rng(_checks.integer("seed", seed, 0))
+def _brief(value: object) -> str:
+    """A repr that gives functions by name, not by address."""
+    if isinstance(value, partial):
+        named = (f"{name}={_brief(part)}" for name, part in value.keywords.items())
+        return f"partial({', '.join([_brief(value.func), *map(_brief, value.args), *named])})"
+    return getattr(value, "__qualname__", None) or repr(value)
 
 
 def _minimizer(value: Any) -> Array:
