@@ -1,3 +1,4 @@
+from sco._core.parts.thresholds cimport Threshold
 from sco._core.rows cimport Row, RowKernels
 
 
@@ -8,6 +9,9 @@ cdef class Domain:
 
     # Moves w, in place, to the nearest point of W. If w is not finite, the result is unspecified.
     cdef void project(self, double* w) noexcept nogil
+
+    # Writes the projection of v to w. False if v is not finite.
+    cdef bint project_from(self, const double* v, double* w) noexcept nogil
 
     # Replaces v = w, in place, by the argmin over W of ½‖w − v‖² + tau·‖w‖₁.
     cdef void prox(self, double* w, double tau) noexcept nogil
@@ -25,7 +29,7 @@ cdef class Ball(NormBall):
 
 
 cdef class L1Ball(NormBall):
-    pass
+    cdef Threshold threshold
 
 
 cdef class LpBall(NormBall):
@@ -34,7 +38,7 @@ cdef class LpBall(NormBall):
 
 
 cdef class Simplex(Domain):
-    pass
+    cdef Threshold threshold
 
 
 cdef class Box(Domain):

@@ -3,14 +3,27 @@
 import numpy as np
 
 cimport numpy as cnp
+from libc.float cimport DBL_MIN
 from libc.math cimport INFINITY, copysign, exp, fabs, log
+from libc.string cimport memcpy
 
 from sco._core.arrays cimport doubles, writable_doubles
-from sco._core.parts.norms cimport dense_row, row_norm
+from sco._core.parts.norms cimport dense_row, first_fault, row_norm
+from sco._core.parts.thresholds cimport Level, Threshold, ThresholdKernels_for
 from sco._core.rows cimport Row, RowKernels_for, column_of, value_of
 from sco._core.runtime cimport instruction_set
 
 cnp.import_array()
+
+
+def is_float_vector(value):
+    """Whether the core can read `value` as it is."""
+    return (
+        cnp.PyArray_CheckExact(value)
+        and cnp.PyArray_NDIM(<cnp.ndarray>value) == 1
+        and cnp.PyArray_TYPE(<cnp.ndarray>value) == cnp.NPY_FLOAT64
+        and cnp.PyArray_ISCARRAY_RO(<cnp.ndarray>value)
+    )
 
 
 cdef class Domain:
@@ -21,16 +34,33 @@ cdef class Domain:
     cdef void project(self, double* w) noexcept nogil:
         pass
 
+    cdef bint project_from(self, const double* v, double* w) noexcept nogil:
+        cdef Row row = dense_row(w, self.dim, self.row_kernels)
+        memcpy(w, v, self.dim * sizeof(double))
+        if first_fault(&row) >= 0:
+            return False
+        self.project(w)
+        return True
+
     cdef void prox(self, double* w, double tau) noexcept nogil:
         # Shrinking first is exact on a box, and on any set that changes of sign leave alone.
-        cdef Py_ssize_t j
         if tau > 0:
-            for j in range(self.dim):
-                w[j] -= min(max(w[j], -tau), tau)
+            ThresholdKernels_for(instruction_set()).cut(w, w, self.dim, Level(tau, 0), True)
         self.project(w)
 
     cdef double support(self, const Row* row, double sign) noexcept nogil:
         return 0 if row_norm(row, INFINITY) == 0 else INFINITY
+
+    def projection(self, v):
+        """The projection of the float64 vector v, as a new array; None if v is not finite."""
+        cdef const double* given = doubles(v, self.dim)
+        cdef cnp.npy_intp size = self.dim
+        result = cnp.PyArray_EMPTY(1, &size, cnp.NPY_FLOAT64, 0)
+        cdef double* w = writable_doubles(result, size)
+        cdef bint finite
+        with nogil:
+            finite = self.project_from(given, w)
+        return result if finite else None
 
     def nearest(self, v, double tau=0):
         """`prox` of the float64 vector v, as a new array."""
@@ -59,43 +89,39 @@ cdef class Ball(NormBall):
     cdef void project(self, double* w) noexcept nogil:
         cdef Row row = dense_row(w, self.dim, self.row_kernels)
         cdef double length = row_norm(&row, 2)
-        cdef Py_ssize_t j
         if length > self.radius:
-            for j in range(self.dim):
-                w[j] = w[j] / length * self.radius
+            if self.radius / length < DBL_MIN:
+                scale(w, self.dim, 1 / max(row_norm(&row, INFINITY), 1))
+                length = row_norm(&row, 2)
+            scale(w, self.dim, self.radius / length)
 
 
-cdef void lower_to_total(double* w, Py_ssize_t dim, double total, bint signs) noexcept nogil:
-    cdef double top = -INFINITY, level = -total, excess, x
-    cdef Py_ssize_t j, count, before = dim + 1
+cdef inline void scale(double* w, Py_ssize_t dim, double factor) noexcept nogil:
+    cdef Py_ssize_t j
     for j in range(dim):
-        top = max(top, fabs(w[j]) if signs else w[j])
-    while True:
-        excess, count = 0, 0
-        for j in range(dim):
-            x = (fabs(w[j]) if signs else w[j]) - top - level
-            if x > 0:
-                excess += x
-                count += 1
-        level += (excess - total) / count
-        if count >= before:
-            break
-        before = count
-    for j in range(dim):
-        x = max((fabs(w[j]) if signs else w[j]) - top - level, 0)
-        w[j] = copysign(x, w[j]) if signs else x
+        w[j] *= factor
 
 
 cdef class L1Ball(NormBall):
+    def __cinit__(self, Py_ssize_t dim, *_shape):
+        self.threshold = Threshold.__new__(Threshold, dim, self.radius, True)
+
     cdef void project(self, double* w) noexcept nogil:
-        cdef Row row = dense_row(w, self.dim, self.row_kernels)
-        if row_norm(&row, 1) > self.radius:
-            lower_to_total(w, self.dim, self.radius, True)
+        self.threshold.apply(w, w)
+
+    cdef bint project_from(self, const double* v, double* w) noexcept nogil:
+        return self.threshold.apply(v, w)
 
 
 cdef class Simplex(Domain):
+    def __cinit__(self, Py_ssize_t dim):
+        self.threshold = Threshold.__new__(Threshold, dim, 1.0, False)
+
     cdef void project(self, double* w) noexcept nogil:
-        lower_to_total(w, self.dim, 1, False)
+        self.threshold.apply(w, w)
+
+    cdef bint project_from(self, const double* v, double* w) noexcept nogil:
+        return self.threshold.apply(v, w)
 
     cdef void prox(self, double* w, double tau) noexcept nogil:
         self.project(w)
@@ -122,8 +148,9 @@ cdef class LpBall(NormBall):
         if not length > self.radius:
             return
         # Newton's method on log Σx^p against log μ, inside a bracket.
-        cdef double unit = log(self.radius), high = log(row_norm(&row, p / (p - 1))) - unit
-        cdef double low = high - 60, log_mu = high, total, slope, share, log_x, power, step
+        cdef double unit = log(self.radius), largest = log(row_norm(&row, INFINITY))
+        cdef double high = largest + log(self.dim) * (p - 1) / p - unit
+        cdef double low = high - 60, log_mu = high, total, slope, share = 0, log_x, power, step
         cdef Py_ssize_t j
         cdef int _attempt
         for _attempt in range(100):
@@ -168,8 +195,13 @@ cdef class Box(Domain):
 
     cdef void project(self, double* w) noexcept nogil:
         cdef Py_ssize_t j
-        for j in range(self.dim):
-            w[j] = min(max(w[j], self.low[j * self.stride]), self.high[j * self.stride])
+        cdef double low = self.low[0], high = self.high[0]
+        if self.stride:
+            for j in range(self.dim):
+                w[j] = min(max(w[j], self.low[j]), self.high[j])
+        else:
+            for j in range(self.dim):
+                w[j] = min(max(w[j], low), high)
 
     cdef double support(self, const Row* row, double sign) noexcept nogil:
         cdef double total = 0, x

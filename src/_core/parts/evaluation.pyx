@@ -1,65 +1,67 @@
 """Scores, losses and subgradients over all rows. An extra last entry of w is the intercept."""
 
-import numpy as np
-
+cimport cython
 cimport numpy as cnp
 from libc.math cimport isfinite
 
-from sco._core.arrays cimport doubles, optional_doubles, writable_doubles
+from sco._core.arrays cimport optional_doubles
+from sco._core.parts.lanes cimport Lane, drive, lanes_for
 from sco._core.parts.losses cimport ScalarLoss, accepts
 from sco._core.rows cimport Row, Rows, add_scaled, dot, fetch
-from sco._core.runtime cimport check_interrupt
 
 cnp.import_array()
 
-cdef Py_ssize_t ELEMENTS_PER_INTERRUPT_CHECK = 1 << 24
-
 
 def scores(Rows rows not None, w):
-    return sweep(None, rows, None, None, w, None)
+    return sweep(None, rows, None, None, w)[0]
 
 
 def losses(ScalarLoss loss not None, Rows rows not None, labels, w):
-    return sweep(loss, rows, labels, None, w, None)
+    return sweep(loss, rows, labels, None, w)[0]
 
 
 def subgradient(ScalarLoss loss not None, Rows rows not None, labels, shares, w):
-    gradient = np.zeros(len(w))
-    sweep(loss, rows, labels, shares, w, gradient)
-    return gradient
+    return sweep(loss, rows, labels, shares, w)[1]
 
 
-cdef object sweep(ScalarLoss loss, Rows rows, labels, shares, point, gradient):
-    cdef bint intercept = len(point) > rows.dim
-    cdef const double* w = doubles(point, rows.dim + intercept)
-    cdef const double* y = optional_doubles(labels, rows.n)
-    cdef const double* share = NULL
-    cdef double* g = NULL
-    if gradient is not None:
-        share, g = doubles(shares, rows.n), writable_doubles(gradient, rows.dim + intercept)
-    values = np.empty(rows.n)
-    cdef double* value = writable_doubles(values, rows.n)
-    cdef Py_ssize_t i, work = 0
-    cdef double slope
-    cdef Row row
-    with nogil:
-        for i in range(rows.n):
-            fetch(rows, i, &row)
-            value[i] = dot(&row, w) + (w[rows.dim] if intercept else 0)
-            if not isfinite(value[i]):
-                rows.refuse_values(i)
+cdef tuple sweep(ScalarLoss loss, Rows rows, labels, shares, w):
+    cdef bint intercept = len(w) > rows.dim
+    cdef double work = rows.storage.stored + 16. * rows.n
+    cdef int count = lanes_for(work, 0 if shares is None else rows.dim)
+    lanes = [ScoreLane(loss, labels, rows.n, intercept) for _ in range(count)]
+    return drive(lanes, rows, w, rows.dim + intercept, shares, work)
+
+
+@cython.final
+@cython.internal
+cdef class ScoreLane(Lane):
+    cdef ScalarLoss loss
+    cdef const double* labels
+    cdef bint intercept
+
+    def __cinit__(self, ScalarLoss loss, labels, Py_ssize_t n, bint intercept):
+        self.loss, self.labels, self.intercept = loss, optional_doubles(labels, n), intercept
+
+    cdef int visit(self, Py_ssize_t start, Py_ssize_t stop) except -1 nogil:
+        cdef Py_ssize_t i, dim = self.rows.dim
+        cdef const double* y = self.labels
+        cdef double score, slope, offset = self.w[dim] if self.intercept else 0
+        cdef Row row
+        for i in range(start, stop):
+            fetch(self.rows, i, &row)
+            score = dot(&row, self.w) + offset
+            if not isfinite(score):
+                self.rows.refuse_values(i)
                 with gil:
                     raise ValueError(f"row {i}: the score overflows; rescale the data")
-            if loss is not None:
-                if y != NULL and not accepts(loss, y[i]):
-                    loss.refuse_label(i, y[i])
-                value[i] = loss.evaluate(value[i], y[i] if y != NULL else 0, &slope)
-                if g != NULL and share[i] != 0 and slope != 0:
-                    add_scaled(&row, share[i] * slope, g)
-                    if intercept:
-                        g[rows.dim] += share[i] * slope
-            work += row.count + 16
-            if work > ELEMENTS_PER_INTERRUPT_CHECK:
-                work = 0
-                check_interrupt()
-    return values
+            if self.loss is None:
+                self.values[i] = score
+                continue
+            if y != NULL and not accepts(self.loss, y[i]):
+                self.loss.refuse_label(i, y[i])
+            self.values[i] = self.loss.evaluate(score, y[i] if y != NULL else 0, &slope)
+            if self.shares != NULL and self.shares[i] != 0 and slope != 0:
+                add_scaled(&row, self.shares[i] * slope, self.gradient)
+                if self.intercept:
+                    self.gradient[dim] += self.shares[i] * slope
+        return 0

@@ -1,6 +1,8 @@
-from libc.math cimport INFINITY, fabs, pow, sqrt
+from libc.math cimport INFINITY, fabs, isfinite, isnan, pow, sqrt
 
+from sco._core.parts.thresholds cimport Survey, ThresholdKernels_for
 from sco._core.rows cimport Row, RowKernels, squared_norm, value_of
+from sco._core.runtime cimport instruction_set
 
 
 cdef inline Row dense_row(
@@ -10,22 +12,31 @@ cdef inline Row dense_row(
 
 
 cdef inline double row_norm(const Row* row, double p) noexcept nogil:
-    """‖row‖_p for 1 ≤ p ≤ inf, without overflow or underflow. NaN if the row is not finite."""
-    cdef double total = 0, largest = 0, size
+    """‖row‖_p for 1 ≤ p ≤ inf, without overflow or underflow. Not finite if the row is not."""
+    cdef double total
     cdef Py_ssize_t k
     if p == 2:
         total = squared_norm(row)
         if 1e-280 < total < INFINITY:
             return sqrt(total)
-        total = 0
+    cdef Survey sizes = ThresholdKernels_for(instruction_set()).survey_sizes(
+        row.values, row.count, row.single
+    )
+    if p == 1 or isnan(sizes.sum):
+        return sizes.sum
+    if p == INFINITY or not 0 < sizes.largest < INFINITY:
+        return sizes.largest
+    total = 0
     for k in range(row.count):
-        size = fabs(value_of(row, k))
-        largest = max(largest, size)
-        total += size if p == 1 else size - size
-    if p == 1 or total != 0:
-        return total
-    if p == INFINITY or largest == 0:
-        return largest
-    for k in range(row.count):
-        total += pow(fabs(value_of(row, k)) / largest, p)
-    return largest * pow(total, 1 / p)
+        total += pow(fabs(value_of(row, k)) / sizes.largest, p)
+    return sizes.largest * pow(total, 1 / p)
+
+
+cdef inline Py_ssize_t first_fault(const Row* row) noexcept nogil:
+    """The position of the row's first NaN or inf, or -1."""
+    cdef Py_ssize_t k
+    if not isfinite(squared_norm(row)):
+        for k in range(row.count):
+            if not isfinite(value_of(row, k)):
+                return k
+    return -1

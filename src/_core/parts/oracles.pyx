@@ -2,15 +2,16 @@
 
 import numpy as np
 
+cimport cython
 cimport numpy as cnp
 from cpython.pycapsule cimport PyCapsule_GetContext, PyCapsule_GetName, PyCapsule_GetPointer
 from libc.math cimport INFINITY, NAN, copysign, fabs, isfinite, isnan, pow
 from libc.string cimport memcpy, memset
 
-from sco._core.arrays cimport doubles, optional_doubles, writable_doubles
-from sco._core.parts.norms cimport dense_row, row_norm
+from sco._core.arrays cimport writable_doubles
+from sco._core.parts.lanes cimport Lane, drive, lanes_for
+from sco._core.parts.norms cimport dense_row, first_fault, row_norm
 from sco._core.rows cimport Row, Rows, add_scaled, fetch
-from sco._core.runtime cimport check_interrupt
 
 cnp.import_array()
 
@@ -68,35 +69,42 @@ cdef class Oracle:
         """Each row's loss, and the sum of the subgradients times `shares`, which skip rows at 0."""
         if rows.dim != self.columns:
             raise ValueError(f"expected {self.columns} columns, got {rows.dim}")
-        values, total, gradient = np.zeros(rows.n), np.zeros(self.dim), np.empty(self.dim)
-        cdef const double* w = doubles(point, self.dim)
-        cdef const double* share = optional_doubles(shares, rows.n)
-        cdef double* value = writable_doubles(values, rows.n)
-        cdef double* mean = writable_doubles(total, self.dim)
-        cdef double* g = writable_doubles(gradient, self.dim)
-        cdef Row row, slope = dense_row(g, self.dim, rows.kernels)
-        cdef Py_ssize_t i, period = 1 + (1 << 12) // (self.dim + self.columns + 16)
-        with nogil:
-            for i in range(rows.n):
-                if share != NULL and share[i] == 0:
-                    continue
-                fetch(rows, i, &row)
-                self.evaluate(w, &row, i, &value[i], g)
-                if share != NULL:
-                    add_scaled(&slope, share[i], mean)
-                if i % period == 0:
-                    check_interrupt()
-        return values, total
+        cdef double work = rows.n * self.cost(rows)
+        cdef int count = lanes_for(work, self.dim)
+        lanes = [OracleLane(oracle) for oracle in self.for_threads(count)]
+        return drive(lanes, rows, point, self.dim, shares, work)
+
+    cdef double cost(self, Rows rows) noexcept:
+        # A user's function may be slow, so Ctrl-C is looked for after every few calls.
+        return 1 << 18
+
+    cdef list for_threads(self, int count):
+        # Nor need it be safe on threads.
+        return [self]
 
 
-cdef Py_ssize_t first_fault(const Row* row) noexcept nogil:
-    """The position of the first NaN or inf in a dense float64 row, or -1."""
-    cdef Py_ssize_t j
-    if not isfinite(row.kernels.squared_norm(row.values, row.count, False)):
-        for j in range(row.count):
-            if not isfinite((<const double*>row.values)[j]):
-                return j
-    return -1
+@cython.final
+@cython.internal
+cdef class OracleLane(Lane):
+    cdef Oracle oracle
+    cdef double* slope
+    cdef object scratch
+
+    def __cinit__(self, Oracle oracle):
+        self.oracle, self.scratch = oracle, np.empty(oracle.dim)
+        self.slope = writable_doubles(self.scratch, oracle.dim)
+
+    cdef int visit(self, Py_ssize_t start, Py_ssize_t stop) except -1 nogil:
+        cdef Row row, slope = dense_row(self.slope, self.oracle.dim, self.rows.kernels)
+        cdef Py_ssize_t i
+        for i in range(start, stop):
+            if self.shares != NULL and self.shares[i] == 0:
+                continue
+            fetch(self.rows, i, &row)
+            self.oracle.evaluate(self.w, &row, i, &self.values[i], self.slope)
+            if self.shares != NULL:
+                add_scaled(&slope, self.shares[i], self.gradient)
+        return 0
 
 
 cdef str fault(double value):
@@ -112,6 +120,12 @@ cdef class Distance(Oracle):
         if dim != columns:
             raise ValueError(f"expected {dim} columns, got {columns}")
         self.p = p
+
+    cdef double cost(self, Rows rows) noexcept:
+        return 4. * self.dim + 32
+
+    cdef list for_threads(self, int count):
+        return [self] + [Distance(self.dim, self.dim, self.p) for _ in range(count - 1)]
 
     cdef int call(
         self, const double* w, Row* z, Py_ssize_t i, double* value, double* gradient

@@ -19,8 +19,9 @@ class Domain(ABC):
 
     def project(self, v: ArrayLike) -> Array:
         """The point of W nearest to v in the Euclidean norm."""
-        point = self._vector("v", v)
-        return self.kernel(point.size).nearest(point)
+        point = self._shaped("v", v)
+        nearest = self.kernel(point.size).projection(point)
+        return _checks.finite("v", point) if nearest is None else nearest
 
     def contains(self, w: ArrayLike, *, tol: float = 1e-9) -> bool:
         """Whether w is in W, allowing a relative error of `tol`. NaN and inf are in no domain."""
@@ -38,6 +39,10 @@ class Domain(ABC):
 
     def check_dim(self, dim: int) -> None:  # noqa: B027
         """Refuses a dimension that the domain does not have."""
+
+    def clearance(self, dim: int) -> float:
+        """The least ‖w‖₂ over W, or a lower bound on it."""
+        return 0.0
 
     @abstractmethod
     def kernel(self, dim: int) -> domains.Domain:
@@ -62,7 +67,10 @@ class Domain(ABC):
     def _cheapest(self, cost: Array) -> Array: ...
 
     def _shaped(self, name: str, value: ArrayLike) -> Array:
-        vector = _checks.vector(name, value).astype(np.float64, copy=False)
+        if domains.is_float_vector(value):
+            vector = value
+        else:
+            vector = _checks.vector(name, value).astype(np.float64, copy=False)
         if not vector.size:
             raise ValueError(f"{name} is empty")
         self.check_dim(vector.size)
@@ -156,6 +164,9 @@ class Simplex(Domain):
     def kernel(self, dim: int) -> domains.Simplex:
         return domains.Simplex(dim)
 
+    def clearance(self, dim: int) -> float:
+        return 1 / math.sqrt(dim)
+
     def reach(self, dim: int, p: float = 2) -> float:
         return 1.0
 
@@ -234,6 +245,9 @@ class Box(Domain):
         self.check_dim(dim)
         low, high = self.bounds(max(np.size(self.low), np.size(self.high)))
         return domains.Box(dim, np.ascontiguousarray(low), np.ascontiguousarray(high))
+
+    def clearance(self, dim: int) -> float:
+        return _repeated_norm(np.abs(np.clip(0.0, self.low, self.high)), dim, 2)
 
     def reach(self, dim: int, p: float = 2) -> float:
         return _repeated_norm(np.maximum(np.abs(self.low), np.abs(self.high)), dim, p)

@@ -79,7 +79,7 @@ class Euclidean(Geometry):
     def range(self, domain: Domain | None, dim: int) -> float:
         if domain is None:
             return math.inf
-        return max(0.0, _half_square(domain.reach(dim)) - self.value(self.minimizer(domain, dim)))
+        return max(0.0, _half_square(domain.reach(dim)) - _half_square(domain.clearance(dim)))
 
     def largest_divergence(self, domain: Domain | None, point: Array) -> float:
         return math.inf if domain is None else _half_square(domain.farthest(point))

@@ -15,7 +15,7 @@ from sco.problems.problem import Problem
 from sco.problems.samples import Labeled, Points, Sample
 
 # Rows scaled to unit length in float32 miss it by about this much.
-_ROUNDING = 1 + 1e-6
+ROUNDING = 1 + 1e-6
 
 
 @runtime_checkable
@@ -45,20 +45,23 @@ def check_lipschitz(problem: Problem, sample: Sample, first_row: int = 0) -> Non
         constants = loss.steepness(sample, problem.norm)
     else:
         return
-    too_steep = constants > problem.lipschitz * _ROUNDING
+    too_steep = constants > problem.lipschitz * ROUNDING
     if sample.weights is not None:
         too_steep &= sample.weights > 0
     if too_steep.any():
         row = int(too_steep.argmax())
-        reason = (
-            "has no Lipschitz constant on this domain; bound w or leave lipschitz out"
-            if np.isinf(constants[row])
-            else f"has the constant {constants[row]:.7g} in the ℓ{problem.norm:g} norm"
-        )
-        raise ValueError(
-            f"row {first_row + row} contradicts lipschitz={problem.lipschitz:g}: "
-            f"there, {loss!r} {reason}"
-        )
+        raise contradiction(problem, first_row + row, constants[row])
+
+
+def contradiction(problem: Problem, row: int, constant: float) -> ValueError:
+    reason = (
+        "has no Lipschitz constant on this domain; bound w or leave lipschitz out"
+        if np.isinf(constant)
+        else f"has the constant {constant:.7g} in the ℓ{problem.norm:g} norm"
+    )
+    return ValueError(
+        f"row {row} contradicts lipschitz={problem.lipschitz:g}: there, {problem.loss!r} {reason}"
+    )
 
 
 def checked_oracle(problem: Problem, columns: int) -> Oracle:
@@ -66,5 +69,5 @@ def checked_oracle(problem: Problem, columns: int) -> Oracle:
     assert isinstance(problem.loss, OracleLoss)
     oracle = problem.loss.kernel(columns)
     if problem.lipschitz is not None:
-        oracle.limit(problem.lipschitz * _ROUNDING, dual_exponent(problem.norm))
+        oracle.limit(problem.lipschitz * ROUNDING, dual_exponent(problem.norm))
     return oracle
