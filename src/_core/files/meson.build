@@ -1,1 +1,1 @@
-modules += []
+modules += ['files/decimals', 'files/svmlight']

@@ -1,3 +1,7 @@
-"""Reading samples, and saving and loading fits."""
+"""Reading samples, and loading fits."""
 
-__all__: list[str] = []
+from sco.files.reading import read
+from sco.learners.fit import load
+from sco.problems.schema import Schema
+
+__all__ = ["Schema", "load", "read"]

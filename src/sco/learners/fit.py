@@ -1,16 +1,22 @@
 """What a learner returns."""
 
+import inspect
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from sco import _checks, bounds
 from sco._checks import Array
 from sco._core.parts import evaluation
 from sco._core.rows import Rows
+from sco.learners import archive
 from sco.problems.matrices import Matrix, as_matrix
+from sco.problems.schema import Schema
+from sco.problems.sparse_vector import SparseVector
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -27,6 +33,17 @@ class Guarantee:
     theorem: str
     constants: Mapping[str, float]
 
+    def __post_init__(self) -> None:
+        # The name may come from a file, which must not choose any other code to run.
+        theorem = vars(bounds).get(self.theorem)
+        if not (
+            inspect.isfunction(theorem)
+            and theorem.__module__ == bounds.__name__
+            and not self.theorem.startswith("_")
+            and "delta" in (theorem.__kwdefaults__ or ())
+        ):
+            raise ValueError(f"{self.theorem!r} is not a theorem of sco.bounds")
+
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Fit:
@@ -34,7 +51,8 @@ class Fit:
 
     Solvers fill `objective`, `gap` (a proved bound on its suboptimality) and `converged`. Online
     learners fill `last`, `mean_loss` and `regret_bound`. `record=True` adds `losses` and `trace`,
-    and `record="w"` the `points` too.
+    and `record="w"` the `points` too. A model from `sco fit` has the `schema` of its training
+    file and, for more than two classes, a row of `w` for each.
     """
 
     w: Array
@@ -50,6 +68,7 @@ class Fit:
     losses: Array | None = None
     points: Array | None = None
     trace: "pd.DataFrame | None" = None
+    schema: Schema | None = None
     # The theorem behind `bound`, or why there is none.
     guarantee: Guarantee | str = "this fit does not come from a learner with a theorem"
 
@@ -58,7 +77,15 @@ class Fit:
         known = [
             f"{name}={value:.6g}" for name in figures if (value := vars(self)[name]) is not None
         ]
-        return f"Fit({', '.join([f'dim={len(self.w)}', f'n_iter={self.n_iter}', *known])})"
+        size = f"dim={self.w.shape[-1]}" if hasattr(self.w, "shape") else f"nonzeros={len(self.w)}"
+        return f"Fit({', '.join([size, f'n_iter={self.n_iter}', *known])})"
+
+    @property
+    def dim(self) -> int:
+        """The number of columns that `predict` takes."""
+        if not isinstance(self.w, np.ndarray):
+            raise TypeError("a fit in infinite dimension has no columns to predict from")
+        return int(self.w.shape[-1] - self.intercept)
 
     def bound(self, delta: float | None = None) -> float:
         """A bound on F(w) − F(w*) for i.i.d. examples, optimisation error included.
@@ -76,8 +103,30 @@ class Fit:
     def predict(self, X: ArrayLike | Matrix) -> Array:
         """The scores ⟨w, x⟩ of the rows of X, plus the intercept."""
         rows = Rows(as_matrix("X", X))
-        if rows.dim != len(self.w) - self.intercept:
+        if rows.dim != self.dim:
             raise ValueError(
-                f"X has {rows.dim} columns, but the fit has {len(self.w) - self.intercept}"
+                f"X has {rows.dim} columns, but the fit has {self.dim}; "
+                "sco.read(path, like=training_sample) gives a file the same ones"
             )
-        return evaluation.scores(rows, self.w.astype(float, copy=False))
+        w = np.ascontiguousarray(self.w, float)
+        if w.ndim == 1:
+            return evaluation.scores(rows, w)
+        return np.column_stack([evaluation.scores(rows, row) for row in w])
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the fit to a file, which appears whole or not at all. `sco.load` reads it.
+
+        Nothing is pickled, so a function among the `params`, such as a step, is kept as its repr.
+        """
+        archive.write(path, self, _RECORDS)
+
+
+_RECORDS = {"fit": Fit, "guarantee": Guarantee, "schema": Schema, "sparse": SparseVector}
+
+
+def load(path: str | os.PathLike[str]) -> Fit:
+    """The fit that `Fit.save` or `sco fit` wrote. A damaged or newer file is a ValueError."""
+    fit = archive.read(path, _RECORDS)
+    if not (isinstance(fit, Fit) and isinstance(fit.w, np.ndarray | SparseVector)):
+        raise ValueError(f"{path} is not a saved fit")
+    return fit

@@ -1,0 +1,246 @@
+"""Finds a table's separator, header and first row of data, from the head of its file."""
+
+import csv
+import re
+import warnings
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from io import StringIO
+from itertools import islice, pairwise
+
+from sco.files.cells import kind_of
+from sco.files.source import Request
+
+# In order of preference. A space stands for any run of spaces.
+SEPARATORS = ("\t", ";", ",", "|", " ")
+_HEAD_ROWS = 200
+_HEAD_CELLS = 20_000
+
+
+@dataclass
+class Record:
+    """A row that is not blank, on lines `first` to `last` of its text, counted from 1."""
+
+    cells: list[str]
+    first: int
+    last: int
+
+    @cached_property
+    def kinds(self) -> list[str]:
+        return [kind_of(cell) for cell in self.cells]
+
+    def holding(self, kind: str, columns: set[int]) -> list[str]:
+        return [
+            self.cells[k] for k, found in enumerate(self.kinds) if found == kind and k in columns
+        ]
+
+
+@dataclass(frozen=True)
+class Layout:
+    separator: str
+    width: int
+    names: list[str] | None
+    lines_above: int  # the data
+    rows: list[Record]  # the first of the data
+
+
+def records(text: str, separator: str) -> Iterator[Record]:
+    lines = (line.strip(" \n") + "\n" for line in StringIO(text))
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    last = 0
+    try:
+        for cells in reader:
+            if any(map(str.strip, cells)):
+                yield Record([cell.strip() for cell in cells], last + 1, reader.line_num)
+            last = reader.line_num
+    except csv.Error as error:
+        raise ValueError(f"a quote is never closed, or this is not a table: {error}") from None
+
+
+def find_layout(head: str, request: Request) -> Layout:
+    if "\0" in head:
+        raise ValueError("there are NUL characters: if this is text, give its encoding, as utf-16")
+    separator = request.separator
+    if declared := re.match(r'"?sep=(.)"?[,;\t]*(?=\n)', head):  # Excel's hint
+        separator, head = separator or declared[1], head[declared.end() :]
+    separator = separator or _find_separator(head)
+    if separator == " ":
+        head = head.removeprefix("# ")  # as numpy.savetxt writes a header
+    rows = _first_rows(head, separator)
+    if not rows:
+        raise ValueError("the file is empty")
+    width = _usual_width(rows)
+    numeric = _numeric_columns(rows, width)
+    header = _find_header(rows, width, numeric, request)
+    if header is None:
+        data = rows[_count_titles(rows, width, numeric) :]
+        if not data:
+            raise ValueError("there are no rows of numbers")
+        _refuse_one_column_of_decimals(rows, data, request)
+        if all(len(row.cells) < width or not row.cells[-1] for row in data):
+            width -= 1  # a separator ends each line
+        return Layout(separator, width, None, data[0].first - 1, data)
+
+    names, last, data = rows[header].cells, rows[header].last, rows[header + 1 :]
+    if data and len(data[0].holding("word", numeric)) > 1 and "number" not in data[0].kinds:
+        warnings.warn(f"skipped line {data[0].first} as a row of units", stacklevel=2)
+        last, data = data[0].last, data[1:]
+    if len(names) == width - 1 and all(len(row.cells) == width and row.cells[-1] for row in data):
+        if not _has_row_names(data):
+            raise ValueError(
+                f"the header on line {rows[header].first} has {len(names)} fields, "
+                f"but the rows below have {width}"
+            )
+        names = ["", *names]
+    while not names[-1] and not any(any(row.cells[len(names) - 1 :]) for row in data):
+        names = names[:-1]
+    return Layout(separator, len(names), names, last, data)
+
+
+def _first_rows(head: str, separator: str) -> list[Record]:
+    rows, cells = [], 0
+    for row in islice(records(head, separator), _HEAD_ROWS):
+        rows.append(row)
+        cells += len(row.cells)
+        if cells > _HEAD_CELLS and len(rows) > 8:
+            break
+    return rows
+
+
+def _usual_width(rows: list[Record]) -> int:
+    """The commonest number of fields, counted away from any titles."""
+    widths = Counter(len(row.cells) for row in rows[len(rows) // 2 :])
+    return max(widths, key=lambda width: (widths[width], width))
+
+
+def _find_separator(head: str) -> str:
+    """The one that splits the rows evenly, and into the most numbers."""
+
+    def merit(separator: str) -> float:
+        try:
+            rows = _first_rows(head, separator) if separator in head else []
+        except ValueError:
+            return 0
+        if not rows or (width := _usual_width(rows)) == 1:
+            return 0
+        rows = rows[len(rows) // 2 :][:20]
+        even = [row for row in rows if len(row.cells) == width]
+        if separator == " " and len(even) < len(rows):
+            return 0
+        words = sum(row.kinds.count("word") for row in even) / (len(even) * width)
+        # Spaces and commas also occur inside cells, so their splits must do clearly better.
+        return (1.01 - words) * {" ": 0.5, ",": 0.9}.get(separator, 1) if words < 1 else 0.001
+
+    return max(SEPARATORS, key=merit)
+
+
+def _numeric_columns(rows: list[Record], width: int) -> set[int]:
+    """The columns that, below any titles, hold no more words than numbers."""
+    balance = Counter[int]()
+    for row in rows[len(rows) // 2 :]:
+        balance.update(k for k, kind in enumerate(row.kinds) if kind == "number")
+        balance.subtract(k for k, kind in enumerate(row.kinds) if kind == "word")
+    return {k for k in range(width) if balance[k] >= 0}
+
+
+def _find_header(rows: list[Record], width: int, numeric: set[int], request: Request) -> int | None:
+    if request.header is False:
+        return None
+    # Titles and export details leave most of their row empty.
+    full = [k for k, row in enumerate(rows) if sum(map(bool, row.cells)) > width / 2]
+    full = [k for k in full if len(rows[k].cells) >= width - 1] or [0]
+    known = set(request.like.columns) if request.like and request.like.header else set()
+    for k in full:
+        if known and known <= set(rows[k].cells):
+            return k
+
+    def is_worded(row: Record) -> bool:
+        return len(row.holding("word", numeric)) > len(row.holding("number", numeric))
+
+    start = next((k for k in full if not rows[k].holding("word", numeric)), len(rows))
+    above = [k for k in range(start) if is_worded(rows[k]) and len(rows[k].cells) >= width - 1]
+    above = [k for k in above if k in full or (width == 2 and len(rows[k].cells) == 2)]
+    if above:
+        # Only lines that touch can be group names, names and units. Names differ the most.
+        gaps = [k for j, k in pairwise(above) if rows[k].first > rows[j].last + 1]
+        above = [k for k in above if k >= max(gaps, default=0)]
+        if width == 1 and len(above) > 1:
+            above = above[:1]
+        return max(above, key=lambda k: len(set(rows[k].cells) - {""}))
+    start = next((k for k in full if len(rows[k].cells) >= width), full[0])
+    row = rows[start]
+    named = isinstance(request.target, str) and kind_of(request.target) == "word"
+    if request.header or (named and request.target in row.cells) or not numeric:
+        return start
+    return start if _has_numbers_for_names(row, rows[start + 1 :], numeric) else None
+
+
+def _has_numbers_for_names(row: Record, below: list[Record], numeric: set[int]) -> bool:
+    """Whether a first row with numbers in it is a header, as of years or of positions."""
+    words, numbers = row.holding("word", numeric), row.holding("number", numeric)
+    steps = _steps(numbers)
+    others = [other.holding("number", numeric) for other in below]
+    if words:
+        if len(steps) == 1 and min(steps) > 0 and (len(numbers) > 2 or steps == {1}):
+            return True
+    elif len(steps) != 1 or min(steps) <= 0 or not others or steps in map(_steps, others):
+        return False
+    elif all(re.fullmatch(r"(19|20)\d\d", cell) for cell in numbers):
+        if not any(re.fullmatch(r"(19|20)\d\d", cell) for cell in others[0]):
+            return True
+    elif numbers[:2] != ["0", "1"]:
+        return False
+    elif len(others) > 2 and not any(cell.isdigit() for cells in others for cell in cells):
+        return True
+    elif len(numbers) < 4:
+        return False
+    shown = f"the word {words[0]!r}" if words else f"{', '.join(numbers[:3])} and so on"
+    raise ValueError(
+        f"line {row.first}, with {shown}, may be a header or a row of data; "
+        "say whether there is a header"
+    )
+
+
+def _steps(numbers: list[str]) -> set[int]:
+    """The differences between neighbours, if all are written as whole numbers."""
+    if not all(re.fullmatch(r"[0-9]{1,18}", cell) for cell in numbers):
+        return set()
+    return {int(b) - int(a) for a, b in pairwise(numbers)}
+
+
+def _count_titles(rows: list[Record], width: int, numeric: set[int]) -> int:
+    """How many rows above a table without a header are not part of it."""
+    for k, row in enumerate(rows):
+        if len(row.cells) < width:
+            title = row.kinds[0] == "word"
+        else:
+            title = row.kinds[0] == "word" and 0 in numeric and width > 1 and not any(row.cells[1:])
+        if not title:
+            return k
+    return len(rows)
+
+
+def _has_row_names(data: list[Record]) -> bool:
+    """Whether rows start with a name or a count that has no heading, as R writes them."""
+    firsts = [row.cells[0] for row in data]
+    named = all(row.kinds[0] == "word" for row in data) and len(set(firsts)) == len(firsts)
+    return named or (_steps(firsts) == {1} and firsts[0] in ("0", "1"))
+
+
+def _refuse_one_column_of_decimals(
+    rows: list[Record], data: list[Record], request: Request
+) -> None:
+    """A name above 1,5 and 2,25 may head one column, or be the title of two."""
+    above = rows[: len(rows) - len(data)]
+    if (
+        request.separator is None
+        and [len(row.cells) for row in above[-1:]] == [1]
+        and above[-1].last + 1 == data[0].first
+        and all(re.fullmatch(r"-?\d+(,\d+)?", ",".join(row.cells)) for row in data)
+    ):
+        raise ValueError(
+            f"line {data[0].first} may hold two numbers, or one with a decimal comma; "
+            "give the separator (a semicolon, for one column)"
+        )

@@ -1,0 +1,68 @@
+"""Passes over a file of any format: to read it whole, to survey it, or to stream it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import NamedTuple
+
+from sco.files.blocks import join
+from sco.files.opening import format_of
+from sco.files.source import Block, Request, Source
+from sco.problems.schema import Schema
+
+
+class Survey(NamedTuple):
+    schema: Schema
+    rows: int
+    gaps: bool
+
+
+def whole(request: Request) -> tuple[Block, Survey]:
+    with _opened(request) as source:
+        block = join(_some_blocks(source))
+        found = Survey(request.like or source.schema(), block.X.shape[0], source.has_gaps())
+        return source.settle(block), found
+
+
+def survey(request: Request) -> Survey:
+    """Checks the whole file and finds its schema, in constant memory."""
+    with _opened(request) as source:
+        rows = sum(block.X.shape[0] for block in _some_blocks(source))
+        return Survey(request.like or source.schema(), rows, source.has_gaps())
+
+
+def stream(request: Request, schema: Schema) -> Iterator[Block]:
+    """The file in blocks that all have the columns and classes of `schema`."""
+    with _opened(replace(request, like=schema)) as source:
+        yield from _some_blocks(source)
+
+
+def _some_blocks(source: Source) -> Iterator[Block]:
+    block = None
+    for block in source.blocks():
+        yield block
+    if block is None:
+        raise ValueError("there are no rows of data")
+
+
+@contextmanager
+def _opened(request: Request) -> Iterator[Source]:
+    """The reader for the file's format, imported only now. Its complaints get the file's name."""
+    try:
+        request = replace(
+            request, format=request.format or format_of(request.path, request.encoding)
+        )
+        if request.format == "svmlight":
+            from sco.files.svmlight import Svmlight
+
+            yield Svmlight(request)
+        elif request.format == "csv":
+            from sco.files.table import Table
+
+            yield Table(request)
+        else:
+            from sco.files.arrays import Arrays
+
+            yield Arrays(request)
+    except ValueError as error:
+        raise ValueError(f"{request.path}: {error}") from None
