@@ -1,1 +1,1 @@
-modules += ['solvers/regularizer']
+modules += ['solvers/algebra', 'solvers/ascent', 'solvers/examples', 'solvers/regularizer']

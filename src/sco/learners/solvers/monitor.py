@@ -63,16 +63,23 @@ class Monitor:
         self.gap = max(min(math.inf, gap, inherited), 0.0)  # in this order, NaN never wins
         self.gap, self.objective = float(self.gap), float(objective)
         self.converged = stationary or self.gap <= self.target(self.objective)
-        self.n_iter += 1
-        if self.record:
-            seconds = time.perf_counter() - self._start
-            self._rows.append((self.n_iter, seconds, self.objective, self.gap))
-        if self.record == "w":
-            self._points.append(w.copy())
-        if self._bar is not None:
-            self._bar.set_postfix_str(f"objective {objective:.8g}, gap {self.gap:.2g}", False)
-            self._bar.update()
+        self.skip((w, self.objective, self.gap))
         return self.converged or last
+
+    def skip(self, shown: tuple[Array, float, float] | None = None) -> None:
+        """Ends an iteration that decides nothing. A (w, objective, gap) is only for display."""
+        self.n_iter += 1
+        if shown is not None:
+            w, objective, gap = shown
+            if self.record:
+                seconds = time.perf_counter() - self._start
+                self._rows.append((self.n_iter, seconds, objective, max(gap, 0.0)))
+            if self.record == "w":
+                self._points.append(w.copy())
+            if self._bar is not None:
+                self._bar.set_postfix_str(f"objective {objective:.8g}, gap {gap:.2g}", False)
+        if self._bar is not None:
+            self._bar.update()
 
     def warn_if_unconverged(self) -> None:
         if self.converged:

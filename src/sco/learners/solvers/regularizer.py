@@ -55,6 +55,13 @@ class Regularizer:
         box = self.box
         return box is None or self.l2 > 0 or all(np.isfinite(side).all() for side in box)
 
+    def steepest_open_side(self, v: Array) -> float:
+        """The largest |v_j| towards a side on which h grows only by l1. Above l1, h*(v) is inf."""
+        if (box := self.box) is None or self.l2:
+            return 0.0
+        down, up = (np.isinf(side) for side in box)
+        return float(max(v.max(initial=0, where=up), -v.min(initial=0, where=down)))
+
     def within(self, low: ArrayLike, high: ArrayLike) -> Self:
         """h on a box that is known to hold a minimiser of the loss, which makes it coercive.
 
