@@ -46,6 +46,10 @@ cdef class Rows:
     cdef int refuse_values(self, Py_ssize_t i) except -1 nogil
 
 
+# Raises if the row, whose number is i, holds NaN or inf.
+cdef int refuse_entries(const Row* row, Py_ssize_t i) except -1 nogil
+
+
 cdef inline Py_ssize_t index_at(const void* indices, Py_ssize_t k, bint wide) noexcept nogil:
     return (<const int64_t*>indices)[k] if wide else (<const int32_t*>indices)[k]
 

@@ -75,14 +75,18 @@ cdef class Rows:
     cdef int refuse_values(self, Py_ssize_t i) except -1 nogil:
         """Raises if row i holds NaN or inf. A pass calls this when a result is not finite."""
         cdef Row row
-        cdef Py_ssize_t k
         fetch(self, i, &row)
-        for k in range(row.count):
-            if not isfinite(value_of(&row, k)):
-                with gil:
-                    kind = "NaN" if np.isnan(value_of(&row, k)) else "inf"
-                    raise ValueError(f"row {i} holds {kind} in column {column_of(&row, k)}")
-        return 0
+        return refuse_entries(&row, i)
+
+
+cdef int refuse_entries(const Row* row, Py_ssize_t i) except -1 nogil:
+    cdef Py_ssize_t k
+    for k in range(row.count):
+        if not isfinite(value_of(row, k)):
+            with gil:
+                kind = "NaN" if np.isnan(value_of(row, k)) else "inf"
+                raise ValueError(f"row {i} holds {kind} in column {column_of(row, k)}")
+    return 0
 
 
 def canonical_copy(values, indices, starts, Py_ssize_t n, Py_ssize_t dim):

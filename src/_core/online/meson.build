@@ -1,1 +1,13 @@
-modules += []
+modules += [
+  'online/kernels',
+  'online/iterate',
+  'online/scaled',
+  'online/separable',
+  'online/linked',
+  'online/eager',
+  'online/feeds',
+  'online/pace',
+  'online/loop',
+  'online/masked',
+]
+kernel_families += ['steps']

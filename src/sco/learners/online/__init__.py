@@ -1,3 +1,6 @@
-"""Learners that take one gradient step per example."""
+"""Online learners, their streams, and full-batch descent."""
 
-__all__: list[str] = []
+from sco.learners.online.descent import SGD, AdaGrad, GradientDescent, MirrorDescent
+from sco.learners.online.stream import Stream
+
+__all__ = ["SGD", "AdaGrad", "GradientDescent", "MirrorDescent", "Stream"]

@@ -1,0 +1,27 @@
+cdef extern from "simd/steps.h" nogil:
+    ctypedef struct Products:
+        double inner, squares
+
+    ctypedef struct StepKernels:
+        Products (*measure)(
+            const double*, const void*, Py_ssize_t, bint, const void*
+        ) noexcept nogil
+        void (*move)(
+            double*, double*, double, double, const void*, Py_ssize_t, bint
+        ) noexcept nogil
+        Products (*measure_cells)(
+            const double*, Py_ssize_t, const void*, const void*, Py_ssize_t, bint, bint,
+            const void*, Py_ssize_t,
+        ) noexcept nogil
+        void (*move_cells)(
+            double*, bint, double, double, const void*, const void*, Py_ssize_t, bint, bint
+        ) noexcept nogil
+        void (*blend)(double*, double, const double*, double, Py_ssize_t) noexcept nogil
+        double (*largest)(const void*, Py_ssize_t, bint, bint) noexcept nogil
+        double (*absolute_sum)(const double*, Py_ssize_t) noexcept nogil
+        double (*squared_distance)(const double*, const double*, Py_ssize_t) noexcept nogil
+        double (*exponentials)(double*, const double*, double, Py_ssize_t) noexcept nogil
+        double (*powers)(double*, const void*, double, double, Py_ssize_t, bint) noexcept nogil
+        double (*adapt)(double*, double*, const double*, double, double, Py_ssize_t) noexcept nogil
+
+    const StepKernels* StepKernels_for(int instruction_set)

@@ -1,0 +1,144 @@
+"""Masked examples: as rows, or, where their masks are generated, by one fused sweep a step."""
+
+import numpy as np
+
+cimport cython
+cimport numpy as cnp
+from libc.math cimport INFINITY, sqrt
+from libc.string cimport memcpy
+
+from sco._core.arrays cimport real_at, real_kind, writable
+from sco._core.masked.descent cimport Descent
+from sco._core.masked.examples cimport Examples
+from sco._core.masked.generator cimport Measure
+from sco._core.online.feeds cimport Cursor, Feed, measure_finite, upcoming
+from sco._core.online.iterate cimport Gradient, Iterate, Move
+from sco._core.parts.domains cimport Ball
+from sco._core.parts.norms cimport row_norm
+
+cnp.import_array()
+
+
+cdef inline void set_loss(Gradient* g, double residual, bint squared) noexcept nogil:
+    """For the row α²(w − x), and residual = ‖α(w − x)‖²."""
+    g.value = residual if squared else sqrt(residual)
+    g.slope = 2 if squared else 1 / g.value if residual else 0
+
+
+@cython.final
+cdef class MaskedRows(Feed):
+    cdef Examples examples
+    cdef bint squared
+
+    def __cinit__(self, dim, Examples examples not None, bint squared):
+        if examples.dim != dim:
+            raise ValueError(f"expected {dim} columns, got {examples.dim}")
+        self.examples, self.squared, self.n = examples, squared, examples.n
+        self.reserve(dim)
+
+    cdef int evaluate(
+        self, Iterate iterate, double intercept, const Cursor* cursor, Gradient* g
+    ) except -1 nogil:
+        cdef Py_ssize_t i = upcoming(cursor, 0)
+        self.examples.support(i, &g.row)
+        g.row.values, g.row.single, g.row.kernels = self.scratch, False, self.kernels
+        g.ahead = self.scratch
+        iterate.gather(&g.row, self.scratch)
+        set_loss(g, self.examples.pull(i, g.row.count, self.scratch, self.scratch), self.squared)
+        measure_finite(iterate, i, g)
+        if self.steepest < INFINITY:
+            self.hold_to_limit(i, g.slope * row_norm(&g.row, self.dual_norm))
+        return 0
+
+
+@cython.final
+cdef class Swept(Iterate):
+    """Euclidean steps with L2 and a ball, on two plain vectors that can become the result."""
+
+    cdef object w, total
+    cdef void* w_data
+    cdef void* total_data
+    cdef bint single
+    cdef double radius
+    cdef Descent descent
+
+    def __cinit__(self, _plan, domain, _sparse, w, total, _duals, bint single):
+        dtype = np.float32 if single else np.float64
+        self.single, self.cost = single, 2 * self.dim
+        self.radius = (<Ball>domain).radius if isinstance(domain, Ball) else INFINITY
+        self.w = np.zeros(self.dim, dtype) if w is None else w.astype(dtype)
+        self.w_data = writable(self.w, real_kind(single), self.dim)
+        self.stored.append((self.w, 0, self.dim))
+        if self.averages:
+            self.total = np.zeros(self.dim, dtype) if total is None else total.astype(dtype)
+            self.total_data = writable(self.total, real_kind(single), self.dim)
+            self.stored.append((self.total, 0, self.dim))
+
+    cdef void read(self, double* out) noexcept nogil:
+        cdef Py_ssize_t j
+        if self.descent is not None:
+            self.descent.flush()
+        for j in range(self.dim):
+            out[j] = real_at(self.w_data, j, self.single)
+
+    cdef void read_total(self, double* out, double factor) noexcept nogil:
+        cdef Py_ssize_t j
+        for j in range(self.dim):
+            out[j] = real_at(self.total_data, j, self.single) * factor
+
+    cdef void remember(self) noexcept nogil:
+        self.descent.flush()
+        memcpy(self.total_data, self.w_data, self.dim * (4 if self.single else 8))
+
+    cdef int advance(self, const Gradient* g, const Move* move) except -1 nogil:
+        cdef double keep = 1 - move.step * move.l2, pull = move.step * move.slope
+        cdef double squares = keep * (keep * self.sums.squares - 2 * pull * g.inner)
+        squares += pull * g.squares * pull
+        cdef double shrink = self.radius / sqrt(squares) if squares > self.radius**2 else 1
+        self.descent.step(shrink * keep, shrink * pull, move.share)
+        return 0
+
+    def results(self, double shares, Py_ssize_t _size, bint final, dtype):
+        last = self.w.astype(dtype, copy=not final)
+        if not shares:
+            return self.inside(last), last.copy()
+        average = np.multiply(self.total, 1 / shares, out=self.total if final else None)
+        return self.inside(last), self.inside(average.astype(dtype, copy=False))
+
+    cdef object inside(self, cnp.ndarray w):
+        cdef bint single = w.itemsize == 4
+        cdef double length = 0
+        if self.radius < INFINITY:
+            length = sqrt(self.row_kernels.squared_norm(cnp.PyArray_DATA(w), self.dim, single))
+        if length > self.radius:
+            w *= self.radius / length * (1 - 2.0**-22 if single else 1)
+        return w
+
+
+@cython.final
+cdef class Sweeps(Feed):
+    """The feed of a `Swept` iterate, whose vectors are up to date again after `release`."""
+
+    cdef Swept iterate
+    cdef bint squared
+
+    def __cinit__(self, _dim, examples, bint squared, Swept iterate not None):
+        iterate.descent = Descent(examples, iterate.w, iterate.total)
+        self.iterate, self.squared, self.n = iterate, squared, examples.n
+
+    def release(self):
+        if self.n:
+            with nogil:
+                self.iterate.descent.flush()
+        self.n, self.iterate.descent = 0, None
+
+    cdef int evaluate(
+        self, Iterate iterate, double intercept, const Cursor* cursor, Gradient* g
+    ) except -1 nogil:
+        cdef Py_ssize_t i = upcoming(cursor, 0)
+        cdef Measure measure
+        self.iterate.descent.measure(i, &measure)
+        self.iterate.sums.squares = self.iterate.sums.travelled = measure.length
+        g.inner, g.squares = measure.overlap, measure.residual
+        set_loss(g, measure.residual, self.squared)
+        return self.hold_to_limit(i, g.slope * sqrt(measure.residual))

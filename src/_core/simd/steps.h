@@ -1,0 +1,40 @@
+/* Primitives of one online step. x is float32 if single; indices are 64-bit if wide. */
+#pragma once
+
+#include "dispatch.h"
+
+typedef struct { double inner, squares; } Products; /* <v, x> and <x, x> */
+
+typedef struct {
+    /* Meanwhile it prefetches `ahead`, a row of the same size. */
+    Products (*measure)(const double *v, const void *x, ptrdiff_t count, int single,
+                        const void *ahead);
+    /* v += a * x, and u += b * x unless u is NULL. */
+    void (*move)(double *v, double *u, double a, double b, const void *x, ptrdiff_t count,
+                 int single);
+    /* The same on cells of `stride` numbers, which begin with v and, if `paired`, u. `ahead` holds
+     * the indices of the cells to prefetch. */
+    Products (*measure_cells)(const double *cells, ptrdiff_t stride, const void *x,
+                              const void *indices, ptrdiff_t count, int single, int wide,
+                              const void *ahead, ptrdiff_t ahead_count);
+    void (*move_cells)(double *cells, int paired, double a, double b, const void *x,
+                       const void *indices, ptrdiff_t count, int single, int wide);
+    /* out = a * out + b * w */
+    void (*blend)(double *out, double a, const double *w, double b, ptrdiff_t count);
+    /* The largest x, or |x|. */
+    double (*largest)(const void *x, ptrdiff_t count, int single, int absolute);
+    /* The sums of |w| and of (w - anchor)^2. */
+    double (*absolute_sum)(const double *w, ptrdiff_t count);
+    double (*squared_distance)(const double *w, const double *anchor, ptrdiff_t count);
+    /* out = exp(x - shift). Gives its sum. */
+    double (*exponentials)(double *out, const double *x, double shift, ptrdiff_t count);
+    /* out = sign(y) |y|^(q - 1) for y = factor * x and q >= 2. Gives the sum of |y|^q. */
+    double (*powers)(double *out, const void *x, double factor, double q, ptrdiff_t count,
+                     int single);
+    /* AdaGrad: roots = hypot(roots, g), then a proximal step of size step / roots. Gives the
+     * growth of the sum of roots. */
+    double (*adapt)(double *w, double *roots, const double *g, double step, double l1,
+                    ptrdiff_t count);
+} StepKernels;
+
+DECLARE_FAMILY(StepKernels)
