@@ -75,8 +75,8 @@ def test_work_that_cannot_be_pickled_stays_here(eager):
 
 
 def test_a_trial_that_kills_its_worker_loses_no_other():
-    def work(trial):
-        if trial == 3:
+    def work(trials):
+        if 3 in trials:
             os.kill(os.getpid(), signal.SIGKILL)
 
     done, dead = [], []

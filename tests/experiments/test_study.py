@@ -1,6 +1,7 @@
 import os
 import signal
 import time
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -49,6 +50,13 @@ def test_a_risk_with_no_exact_form_is_estimated():
     assert 0.3 < errors.abs().max() < 4
     assert np.allclose(estimated["excess_risk"], estimated["risk"])
     assert run(risk=None)["excess_risk"].isna().all()
+
+
+def test_a_draw_may_reuse_its_buffer():
+    buffer = np.empty((4, 2))
+    reusing = replace(normal(), draw=lambda n, rng: sco.Points(rng.standard_normal(out=buffer)))
+    options = {"n": [4], "trials": 400, "n_jobs": 1}
+    assert_same_table(sco.simulate(PROBLEM, reusing, learners(), **options), study(**options))
 
 
 def picky(problem, sample, rng):

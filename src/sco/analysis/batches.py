@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from sco._core import runtime
 
-Work: TypeAlias = Callable[[int], Any]
+Work: TypeAlias = Callable[[Sequence[int]], list[Any]]
 
 
 class Outcome(NamedTuple):
@@ -25,7 +25,7 @@ def run_batch(work: Work, trials: Sequence[int], threads: int, watch_memory: boo
         stack.enter_context(thread_pools().limit(limits={"blas": 1, "openmp": threads}))
         sizes = stack.enter_context(_resident_sizes()) if watch_memory else [0]
         start = time.perf_counter()
-        results = [work(trial) for trial in trials]
+        results = work(trials)
         seconds = time.perf_counter() - start
     return Outcome(results, seconds, sizes[-1] - sizes[0])
 

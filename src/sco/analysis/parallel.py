@@ -45,7 +45,7 @@ class WorkerDied(RuntimeError):
 
 @dataclass(eq=False)
 class Job:
-    """`work(trial)` for each of `trials`, all of about the same cost.
+    """Trials of about the same cost. `work(some of them)` gives a list of results.
 
     `collect(trials, results)` is called in the caller's thread as each batch ends, in no fixed
     order. `died(trial, error)` hears of a trial that kills its worker; without it, that raises.
@@ -77,7 +77,11 @@ def map_trials(
 ) -> list[T]:
     """`[work(trial) for trial in range(trials)]`, run as in `run_jobs`."""
     results: dict[int, T] = {}
-    job = Job(work, range(trials), lambda *batch: results.update(zip(*batch, strict=True)))
+
+    def collect(batch: Sequence[int], values: list[T]) -> None:
+        results.update(zip(batch, values, strict=True))
+
+    job = Job(lambda batch: [work(trial) for trial in batch], range(trials), collect)
     run_jobs([job], n_jobs=n_jobs, executor=executor, progress=progress)
     return [results[trial] for trial in range(trials)]
 

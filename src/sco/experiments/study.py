@@ -109,8 +109,7 @@ class _Study:
         jobs, self.jobs = self.jobs, []
         return jobs
 
-    def collect(self, _: Sequence[int], batch: list[list[Row | Failure]]) -> None:
-        results = [result for trial in batch for result in trial]
+    def collect(self, _: Sequence[int], results: list[Row | Failure]) -> None:
         rows = [result for result in results if not isinstance(result, Failure)]
         self.failures += [result for result in results if isinstance(result, Failure)]
         self.rows.update((row[:3], row) for row in rows)
