@@ -8,13 +8,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sco import _checks
-from sco.analysis.trials import check_setting, derive_seed
+from sco.analysis.trials import check_setting
 from sco.learners import solvers
 from sco.learners.fit import Fit
 from sco.problems.distributions import Distribution
 from sco.problems.norms import norm
 from sco.problems.problem import Problem
 from sco.problems.sampling import Empirical
+from sco.problems.seeds import derive_seed
 
 _BATCH_ENTRIES = 1 << 22
 _BATCH_ROWS = 16, 4096

@@ -1,0 +1,134 @@
+"""The outcomes as one self-contained HTML page."""
+
+import base64
+import html
+import io
+import re
+from collections.abc import Sequence
+from importlib.resources import files
+from itertools import cycle
+from string import Template
+
+import numpy as np
+from matplotlib import style
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
+
+from sco.experiments.claims import Outcome, text
+from sco.experiments.claims.lab import STANDARD_ERRORS, Lab
+
+_COLOURS = ("#0b63a5", "#c4500a", "#17845a", "#8a4fa0")
+_STYLE = {
+    "font.size": 9.5,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.grid": True,
+    "grid.color": "#e9ecf1",
+    "legend.frameon": False,
+    "legend.fontsize": 9,
+    "svg.hashsalt": "sco",
+}
+
+
+def render(outcomes: Sequence[Outcome], *, quick: bool, seed: int) -> str:
+    contents, sections = [], []
+    for name, part in text()["parts"].items():
+        if members := [outcome for outcome in outcomes if outcome.claim.part == name]:
+            title = _typeset(f"{len(sections) + 1}. {part['title']}")
+            entries = "".join(map(_entry, members))
+            contents.append(f"<div><b>{title}</b><ul>{entries}</ul></div>")
+            articles = "\n".join(map(_article, members))
+            sections.append(f"<h2>{title}</h2><p>{_typeset(part['summary'])}</p>\n{articles}")
+    passed, shown = sum(o.passed for o in outcomes), {o.claim.id for o in outcomes}
+    count = _marked(passed == len(outcomes), f"{passed} of {len(outcomes)} claims hold.")
+    checks = sum(len(outcome.lab.checks) for outcome in outcomes)
+    page = files(__package__).joinpath("page.html").read_text("utf-8")
+    page = Template(page).substitute(
+        summary=f"{count} {checks} checks; {'quick' if quick else 'full'} run, seed {seed}.",
+        errors=STANDARD_ERRORS,
+        contents="\n".join(contents),
+        parts="\n".join(sections),
+        errata="\n".join(_erratum(*erratum, shown) for erratum in text()["errata"]),
+    )
+    # The map links to claims that this run may have left out.
+    return re.sub(r' href="#([\w-]+)"', lambda link: link[0] if link[1] in shown else "", page)
+
+
+def _typeset(prose: str) -> str:
+    def script(match: re.Match[str]) -> str:
+        tag = "sub" if match[1] == "_" else "sup"
+        return f"<{tag}>{match[2].strip('{}')}</{tag}>"
+
+    return re.sub(r"([_^])(\{.*?\}|\w)", script, html.escape(prose))
+
+
+def _marked(passed: bool, words: str) -> str:
+    return f'<span class="{"pass" if passed else "fail"}">{words}</span>'
+
+
+def _tick(passed: bool) -> str:
+    return _marked(passed, "✓" if passed else "✗")
+
+
+def _entry(outcome: Outcome) -> str:
+    claim = outcome.claim
+    return f'<li>{_tick(outcome.passed)} <a href="#{claim.id}">{_typeset(claim.title)}</a></li>'
+
+
+def _erratum(title: str, correction: str, claim: str, shown: set[str]) -> str:
+    link = f' <a class="verdict" href="#{claim}">{claim}</a>' if claim in shown else ""
+    return f"<li><b>{_typeset(title)}.</b> {_typeset(correction)}{link}</li>"
+
+
+def _article(outcome: Outcome) -> str:
+    claim, lab, main = outcome.claim, outcome.lab, outcome.headline
+    result = outcome.error or (
+        main and f"{main.label}: predicted {main.prediction}, measured {main.measurement}"
+    )
+    rows = "".join(
+        f"<tr><td>{html.escape(check.label)}<td>{check.prediction}<td>{check.measurement}"
+        f"<td>{_tick(check.passed)}"
+        for check in lab.checks
+    )
+    description = html.escape(f"{lab.y_label} against {lab.x_label}")
+    return f"""<article id="{claim.id}"><div>
+<h3>{_typeset(claim.title)}</h3>
+<p class="source">{_typeset(claim.source)} · <code>sco reproduce {claim.id}</code></p>
+<p class="statement">{_typeset(claim.statement)}</p>
+<p>{_typeset(claim.experiment)}</p>
+<p class="verdict">{_marked(outcome.passed, "✓ Holds." if outcome.passed else "✗ Fails.")}
+{html.escape(result or "")}</p></div>
+<img alt="{description}" src="data:image/svg+xml;base64,{_plot(lab)}">
+<details{"" if outcome.passed else " open"}><summary>All {len(lab.checks)} checks</summary>
+<table><tr><th>Check<th>Predicted<th>Measured<th>{rows}</table></details></article>"""
+
+
+def _plot(lab: Lab) -> str:
+    with style.context(["default", _STYLE]):
+        figure = Figure(figsize=(5.2, 3.5))
+        axes = figure.add_axes((0.15, 0.14, 0.82, 0.7))
+        styles = zip(cycle(_COLOURS), cycle("os^D"))
+        for curve in lab.curves:
+            order = np.argsort(curve.x)
+            x = np.take(curve.x, order)
+            if not curve.y:
+                axes.plot(x, np.take(curve.line, order), "--", color="#6b7380", label=curve.label)
+                continue
+            colour, marker = next(styles)
+            if curve.line:
+                axes.plot(x, np.take(curve.line, order), color=colour, linewidth=1.2)
+            y, error = np.transpose([(point.value, point.stderr) for point in curve.y])[:, order]
+            axes.errorbar(x, y, 2 * error, fmt=marker, color=colour, ms=5, label=curve.label)
+        axes.set(xlabel=lab.x_label, ylabel=lab.y_label)
+        for name, axis in (("x", axes.xaxis), ("y", axes.yaxis)):
+            if name in lab.log and axis.get_data_interval()[1] > 0:
+                axes.set(**{f"{name}scale": "log"})
+                low, high = axis.get_view_interval()
+                axis.set_major_locator(LogLocator(subs=(1,) if high > 200 * low else (1, 2, 5)))
+                axis.set_minor_locator(NullLocator())
+                axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+        if lab.curves:
+            axes.legend(loc="lower left", bbox_to_anchor=(-0.03, 1.01), ncols=2, borderpad=0)
+        drawing = io.BytesIO()
+        figure.savefig(drawing, format="svg", metadata={"Date": None, "Creator": None})
+    return base64.b64encode(drawing.getvalue()).decode()
