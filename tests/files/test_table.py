@@ -94,7 +94,9 @@ def test_headers(saved, text, columns, rows):
         ("a,when,b\n1,2024-01-02,2\n3,2024-01-03,4\n", "text columns 'when'"),
         (",a,b\n0,1,2\n1,3,4\n", "row names"),
         ('"a","b"\n"1",1,2\n"2",3,4\n', "row names"),
-        ("a,b\nkg,m\n1,2\n3,4\n", "line 2 as a row of units"),
+        ("a,b\nkg,-\n1,2\n3,4\n", "line 2 as a row of units"),
+        ("a,b\n1,2\n3,4\nTotal,6\n", "'Total,6' at the end"),
+        ("n,a,b\nx,1,2\ny,3,4\nTOTAL,4,6\n\nSource: a survey\n", "TOTAL|Source|'n'"),
     ],
 )
 def test_whatever_is_skipped_is_named(saved, text, warning):

@@ -31,6 +31,8 @@ def _plain(cell: str) -> str:
 
 def kind_of(cell: str) -> Literal["missing", "number", "word"]:
     """What a cell holds, whichever decimal mark it uses."""
+    if cell.replace(".", "", 1).removeprefix("-").isdecimal():
+        return "number"
     cell = _plain(cell)
     if cell in _MISSING:
         return "missing"

@@ -60,8 +60,6 @@ def records(text: str, separator: str) -> Iterator[Record]:
 
 
 def find_layout(head: str, request: Request) -> Layout:
-    if "\0" in head:
-        raise ValueError("there are NUL characters: if this is text, give its encoding, as utf-16")
     separator = request.separator
     if declared := re.match(r'"?sep=(.)"?[,;\t]*(?=\n)', head):  # Excel's hint
         separator, head = separator or declared[1], head[declared.end() :]
@@ -84,7 +82,7 @@ def find_layout(head: str, request: Request) -> Layout:
         return Layout(separator, width, None, data[0].first - 1, data)
 
     names, last, data = rows[header].cells, rows[header].last, rows[header + 1 :]
-    if data and len(data[0].holding("word", numeric)) > 1 and "number" not in data[0].kinds:
+    if data and _holds_units(data[0], numeric):
         warnings.warn(f"skipped line {data[0].first} as a row of units", stacklevel=2)
         last, data = data[0].last, data[1:]
     if len(names) == width - 1 and all(len(row.cells) == width and row.cells[-1] for row in data):
@@ -220,6 +218,29 @@ def _count_titles(rows: list[Record], width: int, numeric: set[int]) -> int:
         if not title:
             return k
     return len(rows)
+
+
+def _holds_units(row: Record, numeric: set[int]) -> bool:
+    """One word alone may be a slip in a row of data. A dash is the unit of a pure number."""
+    units = len(row.holding("word", numeric)) + row.holding("missing", numeric).count("-")
+    return units > 1 and "number" not in row.kinds
+
+
+def footer_start(text: str, separator: str, width: int) -> int:
+    """Where the totals and notes that end a table begin, in its last block of text."""
+    end = len(text)
+    gap = rf'[ \t"{re.escape(separator)}]*'
+    total = rf'{gap}(grand total|totals?|sum):?[ "]*{re.escape(separator)}.*'
+    note = rf'"?[^\d\s"{re.escape(separator)}][^"{re.escape(separator)}]*"?'
+    footer = re.compile(f"{total}|{note}" if width > 2 else total, re.IGNORECASE)
+    while (stop := len(text[:end].rstrip(f"\n {separator}"))) and end > len(text) - 2000:
+        start = text.rfind("\n", 0, stop) + 1
+        line = text[start:end].partition("\n")[0].rstrip()
+        if not footer.fullmatch(line) or kind_of(line) != "word" or line.count('"') % 2:
+            break
+        warnings.warn(f"skipped {line[:60]!r} at the end, as a total or a note", stacklevel=2)
+        end = start
+    return end
 
 
 def _has_row_names(data: list[Record]) -> bool:

@@ -13,13 +13,14 @@ import pandas as pd
 from sco._checks import Array
 from sco.files import cells
 from sco.files.columns import Columns, listing
-from sco.files.layout import Record, find_layout, records
+from sco.files.layout import Record, find_layout, footer_start, records
 from sco.files.opening import open_text, whole_lines
 from sco.files.source import Block, Request, Source
 from sco.problems.schema import Schema
 
 BLOCK_SIZE = 1 << 22
 _HEAD_SIZE = 1 << 18
+_PLAINLY_TEXT = 500  # words in a row
 
 
 class Table(Source):
@@ -40,7 +41,8 @@ class Table(Source):
         # The block being read, and how many lines precede it.
         self.text, self.lines_above = "", layout.lines_above
 
-        kinds = [kind for row in layout.rows for kind in row.kinds[self.target or 0 :][:1]]
+        labels = (row.cells[self.target or 0 :][:1] for row in layout.rows)
+        kinds = [cells.kind_of("".join(label)) for label in labels]
         self.text_labels = kinds.count("word") > (
             min(1, kinds.count("number") // 2)
             if self.wants_classes(text=False)
@@ -53,7 +55,10 @@ class Table(Source):
                 file.readline()
             # pandas pays for each column of each block, so wide tables get larger blocks.
             size = max(BLOCK_SIZE, BLOCK_SIZE // 2048 * self.layout.width)
-            while text := _whole_records(file, size):
+            following = _whole_records(file, size)
+            while text := following:
+                if not (following := _whole_records(file, size)):
+                    text = text[: footer_start(text, self.layout.separator, self.layout.width)]
                 self.text = text
                 self.decimal = self.decimal or self._find_decimal_mark()
                 frame = self._parse()
@@ -105,7 +110,7 @@ class Table(Source):
         rows = records(self.text[start:], separator)
         used = {*self.inputs, self.target}
         values = (cell for row in rows for k, cell in enumerate(row.cells) if k in used)
-        return cells.decimal_mark(islice(values, 5000), separator)
+        return cells.decimal_mark(islice(values, 2000), separator)
 
     def _parse(self) -> pd.DataFrame:
         separator, width = self.layout.separator, self.layout.width
@@ -136,13 +141,13 @@ class Table(Source):
             self._refuse_long_row("a row has too many fields")
         return frame
 
-    def _text_columns(self, decimal: str) -> dict[int, type[object]] | type[object]:
+    def _text_columns(self, decimal: str) -> dict[int, type[object]] | type[object] | None:
         """The columns that pandas is not to convert."""
         if decimal == self.layout.separator:
             return object
         if self.target is not None and self.wants_classes(self.text_labels):
             return {self.target: object}
-        return {}
+        return None
 
     def _refuse_long_row(self, otherwise: object) -> NoReturn:
         width = self.layout.width
@@ -158,7 +163,12 @@ class Table(Source):
         parsed = np.array([dtype.kind in "fiu" for dtype in frame.dtypes], bool)
         X[:, parsed] = frame.loc[:, parsed].to_numpy(float)
         for k in map(int, np.flatnonzero(~parsed)):
-            X[:, k], words = self._convert(frame.iloc[:, k])
+            column = frame.iloc[:, k]
+            if not self.like and self._convert(column.iloc[:_PLAINLY_TEXT])[1] == _PLAINLY_TEXT:
+                # A column of names is not worth looking at cell by cell.
+                X[:, k], words = np.inf, len(X)
+            else:
+                X[:, k], words = self._convert(column)
             self.words[k] += words
             self.numbers[k] -= words
         self.numbers += len(X) - np.isnan(X).sum(axis=0)
@@ -235,6 +245,8 @@ class Table(Source):
 def _whole_records(file: IO[str], size: int) -> str:
     """Whole lines, and more of them while a quoted cell is open."""
     parts = [whole_lines(file, size)]
+    if "\0" in parts[0]:
+        raise ValueError("there are NUL characters: if this is text, give its encoding, as utf-16")
     quotes = parts[0].count('"')
     # A lone quote, as in 5" disk, never closes: the search for its partner is bounded.
     while quotes % 2 and len(parts) < 1000 and (line := file.readline()):
