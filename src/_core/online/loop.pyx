@@ -214,17 +214,20 @@ cdef class Loop:
 
     @cython.final
     cdef inline int fill_schedule(self) except -1 nogil:
+        if self.settings.rule == SCHEDULE and self._progress.rounds >= self.steps_to:
+            with gil:
+                self.call_schedule()
+        return 0
+
+    @cython.final
+    cdef int call_schedule(self) except -1:
         # Blocks start at fixed rounds, so no chunking changes what the function is called with.
-        cdef Py_ssize_t done = self._progress.rounds, start, stop, horizon = self.settings.horizon
-        if self.settings.rule != SCHEDULE or done < self.steps_to:
-            return 0
-        start = done - done % SCHEDULE_BLOCK
-        stop = start + SCHEDULE_BLOCK
+        cdef Py_ssize_t done = self._progress.rounds, horizon = self.settings.horizon
+        cdef Py_ssize_t start = done - done % SCHEDULE_BLOCK, stop = start + SCHEDULE_BLOCK
         if done < horizon:
             stop = min(stop, horizon)
-        with gil:
-            steps = self._plan.steps(start, stop)
-            self.steps, self.steps_owner = doubles(steps, stop - start), steps
+        steps = self._plan.steps(start, stop)
+        self.steps, self.steps_owner = doubles(steps, stop - start), steps
         self.steps_from, self.steps_to = start, stop
         return 0
 
