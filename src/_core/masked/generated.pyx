@@ -14,7 +14,7 @@ from libc.string cimport memset
 from sco._core.arrays cimport (
     doubles, elements, is_single, optional_doubles, real_kind, real_offset, writable_doubles
 )
-from sco._core.masked.generator cimport TILE, TILE_WORDS, Outcome, words_in
+from sco._core.masked.generator cimport GROUP, TILE, TILE_WORDS, Group, Outcome, Tile, words_in
 from sco._core.rows cimport RowKernels_for
 from sco._core.runtime cimport check_interrupt, instruction_set, pieces, prefetch, threads_for
 
@@ -54,7 +54,7 @@ cdef class Generated(Examples):
             size = min(<Py_ssize_t>TILE, self.dim - start)
             clear(gradient, size)
             clear(curvature, size)
-            add_tile_moments(self, &point, i, 1, &one, start, size, curvature, gradient)
+            add_tile_moments(self, &point, i, i + 1, &one, start, size, curvature, gradient)
             total += squared_length(gradient, size)
             for j in range(size):
                 out[start + j] = gradient[j]
@@ -108,7 +108,7 @@ cdef class Generated(Examples):
                             clear(a + start, size)
                             clear(g + start, size)
                         add_tile_moments(
-                            self, &point, row, rows, c + row, start, size, a + start, g + start
+                            self, &point, row, row + rows, c + row, start, size, a + start, g + start
                         )
                     check_interrupt()
 
@@ -156,25 +156,32 @@ cdef void outcome_residuals(
     )
 
 
-cdef inline void outcome_bits(
-    Generated examples, Py_ssize_t i, int outcome, Py_ssize_t start, Py_ssize_t count, uint64_t* out
+cdef inline int outcome_bits(
+    Generated examples, Py_ssize_t row, Py_ssize_t stop, int outcome, Py_ssize_t start,
+    Py_ssize_t count, Group* group,
 ) noexcept nogil:
+    """Fills the group from `row` on, and gives the number of its rows."""
     cdef uint64_t[TILE_WORDS] signs
-    cdef uint64_t key = examples.masks.key(i)
+    cdef uint64_t key
     cdef Py_ssize_t j
-    examples.masks.observed(key, start, count, out)
-    if examples.noise:
-        examples.masks.signs(key, start, count, signs)
-        for j in range(words_in(count)):
-            out[j] &= ~signs[j] if outcome else signs[j]
+    cdef int r, rows = min(stop - row, GROUP)
+    for r in range(rows):
+        key = examples.masks.key(row + r)
+        examples.masks.observed(key, start, count, group.words[r])
+        if examples.noise:
+            examples.masks.signs(key, start, count, signs)
+            for j in range(words_in(count)):
+                group.words[r][j] &= ~signs[j] if outcome else signs[j]
+    return rows
 
 
 cdef inline void prefetch_share(
-    Generated examples, const Point* point, Py_ssize_t start, Py_ssize_t i, Py_ssize_t rows
+    Generated examples, const Point* point, Py_ssize_t start, int group, int groups
 ) noexcept nogil:
-    """Asks for row i's share of the tile at start, so that memory works while masks are summed."""
-    cdef Py_ssize_t j, share = (<int>TILE // 8 // <int>rows + 1) * 8
-    for j in range(start + i * share, min(start + min((i + 1) * share, TILE), examples.dim), 8):
+    """Asks for one group's share of the tile at start, so that memory works meanwhile."""
+    cdef Py_ssize_t j, share = (<int>TILE // 8 // groups + 1) * 8
+    cdef Py_ssize_t stop = min(start + min((group + 1) * share, TILE), examples.dim)
+    for j in range(start + group * share, stop if groups > 1 else 0, 8):
         prefetch(real_offset(point.w, j, point.single))
         prefetch(real_offset(examples.center_data, j, examples.single))
 
@@ -182,38 +189,42 @@ cdef inline void prefetch_share(
 cdef void stripe_distances(
     Generated examples, const Point* point, Py_ssize_t row, Py_ssize_t first, double* out
 ) noexcept nogil:
-    cdef double[TILE] squares
-    cdef uint64_t[TILE_WORDS] bits
-    cdef Py_ssize_t i, tile, start, count, rows = min(<Py_ssize_t>BATCH, examples.n - row)
-    cdef int outcome
-    clear(out, rows)
+    cdef Tile squares
+    cdef Group bits
+    cdef Py_ssize_t tile, start, count, stop = min(row + BATCH, examples.n)
+    cdef int outcome, rows, group, groups = pieces(stop - row, GROUP)
+    clear(out, stop - row)
     for tile in range(first // TILE, pieces(min(first + STRIPE, examples.dim), TILE)):
         start = tile * TILE
-        count = min(<Py_ssize_t>TILE, examples.dim - start)
-        clear(squares + count, -count & 63)
+        count = min(examples.dim - start, TILE)
+        clear(squares.values + count, -count & 63)
         for outcome in range(outcomes(examples)):
-            outcome_residuals(examples, point, outcome, start, count, True, squares)
-            for i in range(rows):
-                prefetch_share(examples, point, start + TILE, i, rows)
-                outcome_bits(examples, row + i, outcome, start, count, bits)
-                out[i] += examples.masks.kernels.masked_sum(squares, bits, words_in(count))
+            outcome_residuals(examples, point, outcome, start, count, True, squares.values)
+            for group in range(groups):
+                prefetch_share(examples, point, start + TILE, group, groups)
+                rows = outcome_bits(examples, row + group * GROUP, stop, outcome, start, count, &bits)
+                examples.masks.kernels.masked_sums(
+                    out + group * GROUP, &squares, &bits, rows, words_in(count)
+                )
 
 
 cdef void add_tile_moments(
-    Generated examples, const Point* point, Py_ssize_t row, Py_ssize_t rows, const double* c,
+    Generated examples, const Point* point, Py_ssize_t row, Py_ssize_t stop, const double* c,
     Py_ssize_t start, Py_ssize_t count, double* curvature, double* gradient,
 ) noexcept nogil:
-    cdef double[TILE] weight, residual
-    cdef uint64_t[TILE_WORDS] bits
-    cdef Py_ssize_t i, j
-    cdef int outcome
+    cdef Tile weight, residual
+    cdef Group bits
+    cdef Py_ssize_t j
+    cdef int outcome, rows, group, groups = pieces(stop - row, GROUP)
     for outcome in range(outcomes(examples)):
-        clear(weight, 64 * words_in(count))
-        for i in range(rows):
-            prefetch_share(examples, point, start + (TILE if rows > 1 else examples.dim), i, rows)
-            outcome_bits(examples, row + i, outcome, start, count, bits)
-            examples.masks.kernels.masked_add(weight, c[i], bits, words_in(count))
-        outcome_residuals(examples, point, outcome, start, count, False, residual)
+        clear(weight.values, 64 * words_in(count))
+        for group in range(groups):
+            prefetch_share(examples, point, start + TILE, group, groups)
+            rows = outcome_bits(examples, row + group * GROUP, stop, outcome, start, count, &bits)
+            examples.masks.kernels.masked_adds(
+                &weight, c + group * GROUP, &bits, rows, words_in(count)
+            )
+        outcome_residuals(examples, point, outcome, start, count, False, residual.values)
         for j in range(count):
-            curvature[j] += weight[j]
-            gradient[j] += weight[j] * residual[j]
+            curvature[j] += weight.values[j]
+            gradient[j] += weight.values[j] * residual.values[j]

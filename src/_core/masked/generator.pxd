@@ -5,6 +5,12 @@ from libc.stdint cimport int64_t, uint64_t
 cdef extern from "simd/masks.h" nogil:
     uint64_t random_word "sco_random_word"(uint64_t key, uint64_t counter)
 
+    ctypedef struct Tile:
+        double* values
+
+    ctypedef struct Group:
+        uint64_t** words
+
     ctypedef struct Outcome:
         const void* center
         bint single
@@ -36,16 +42,16 @@ cdef extern from "simd/masks.h" nogil:
         void (*residuals)(
             double*, const void*, bint, const Outcome*, const double*, double, bint, Py_ssize_t
         ) noexcept nogil
-        double (*masked_sum)(const double*, const uint64_t*, Py_ssize_t) noexcept nogil
-        void (*masked_add)(double*, double, const uint64_t*, Py_ssize_t) noexcept nogil
+        void (*masked_sums)(double*, const Tile*, const Group*, int, Py_ssize_t) noexcept nogil
+        void (*masked_adds)(Tile*, const double*, const Group*, int, Py_ssize_t) noexcept nogil
         void (*sweep)(const Sweep*, Py_ssize_t, Measure*) noexcept nogil
     const MaskKernels* MaskKernels_for(int instruction_set)
 
 
-cdef enum:
-    # The most coordinates that one call generates. Their float64 values fill half an L1 cache.
+cdef enum:  # the sizes of masks.h, as constants that Cython can compute with
     TILE = 2048
     TILE_WORDS = 32
+    GROUP = 4
 
 
 @cython.final

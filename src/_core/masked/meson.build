@@ -4,6 +4,7 @@ modules += [
   'masked/generated',
   'masked/generator',
   'masked/population',
+  'masked/ridge',
   'masked/stored',
 ]
 kernel_families += ['confidences', 'histogram', 'masks']

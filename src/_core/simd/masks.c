@@ -29,7 +29,8 @@ INLINE vec rounded(vec v, int single) {
 }
 
 static void random_words(uint64_t *out, uint64_t key, uint64_t first, ptrdiff_t words) {
-    for (ptrdiff_t j = 0; j < words; j++) out[j] = sco_random_word(key, first + j);
+    key += first * SCO_STRIDE;
+    for (ptrdiff_t j = 0; j < words; j++, key += SCO_STRIDE) out[j] = sco_random_word(key, 0);
 }
 
 static void residuals(double *out, const void *w, int single, const Outcome *outcome,
@@ -43,30 +44,63 @@ static void residuals(double *out, const void *w, int single, const Outcome *out
         store(out, i, live, 0, squared ? r * r : r););
 }
 
-static double masked_sum(const double *values, const uint64_t *bits, ptrdiff_t words) {
-    sums s = {0};
+/* Half the usual accumulators, so that several sums stay in registers at once. */
+#define ACCUMULATOR(k) ((k) % (PER_BLOCK / 2))
+#define TOGETHER (WIDTH == 2 ? 2 : SCO_GROUP)
+
+/* Keeps the compiler from bunching the additions to one accumulator, which then wait in line. */
+#if WIDTH == 4
+#define IN_ORDER(v) __asm__ volatile("" : "+x"(v))
+#else
+#define IN_ORDER(v) (void)0
+#endif
+
+INLINE void sum_rows(double *out, const double *values, const Group *group, int first,
+                     ptrdiff_t words, int rows) {
+    sums s[TOGETHER] = {0};
     for (ptrdiff_t j = 0; j < words; j++, values += 64) {
-        const uint64_t word = bits[j];
-        _Pragma("GCC unroll 32") for (int i = 0; i < 64; i += WIDTH)
-            s.part[i / WIDTH % PER_BLOCK] += keep_bits(word, i, load(values, i, WIDTH, 0));
+        _Pragma("GCC unroll 32") for (int i = 0; i < 64; i += WIDTH) {
+            const vec v = load(values, i, WIDTH, 0);
+            UNROLL for (int r = 0; r < rows; r++) {
+                s[r].part[ACCUMULATOR(i / WIDTH)] += keep_bits(group->words[first + r][j], i, v);
+                IN_ORDER(s[r].part[ACCUMULATOR(i / WIDTH)]);
+            }
+        }
     }
-    return total(s);
+    UNROLL for (int r = 0; r < rows; r++) out[first + r] += total(s[r]);
 }
 
-static void masked_add(double *out, double value, const uint64_t *bits, ptrdiff_t words) {
-    const vec v = splat(value);
-    for (ptrdiff_t j = 0; j < words; j++, out += 64) {
-        const uint64_t word = bits[j];
-        _Pragma("GCC unroll 32") for (int i = 0; i < 64; i += WIDTH)
-            store(out, i, WIDTH, 0, load(out, i, WIDTH, 0) + keep_bits(word, i, v));
+static void masked_sums(double *out, const Tile *tile, const Group *group, int rows,
+                        ptrdiff_t words) {
+    int r = 0;
+    for (; r + TOGETHER <= rows; r += TOGETHER) sum_rows(out, tile->values, group, r, words, TOGETHER);
+    for (; r < rows; r++) sum_rows(out, tile->values, group, r, words, 1);
+}
+
+INLINE void add_rows(double *values, const double *addends, const Group *group, int first,
+                     ptrdiff_t words, int rows) {
+    vec addend[SCO_GROUP];
+    UNROLL for (int r = 0; r < rows; r++) addend[r] = splat(addends[first + r]);
+    for (ptrdiff_t j = 0; j < words; j++, values += 64) {
+        uint64_t word[SCO_GROUP];
+        UNROLL for (int r = 0; r < rows; r++) word[r] = group->words[first + r][j];
+        _Pragma("GCC unroll 32") for (int i = 0; i < 64; i += WIDTH) {
+            vec v = load(values, i, WIDTH, 0);
+            UNROLL for (int r = 0; r < rows; r++) v += keep_bits(word[r], i, addend[r]);
+            store(values, i, WIDTH, 0, v);
+        }
     }
+}
+
+static void masked_adds(Tile *tile, const double *addends, const Group *group, int rows,
+                        ptrdiff_t words) {
+    if (rows == SCO_GROUP) add_rows(tile->values, addends, group, 0, words, SCO_GROUP);
+    else for (int r = 0; r < rows; r++) add_rows(tile->values, addends, group, r, words, 1);
 }
 
 typedef struct { sums residual, overlap, length; } Measures;
 typedef struct { uint64_t observed, signs; } BlockBits;
 
-/* Half the usual accumulators, so that all three sums stay in registers. */
-#define ACCUMULATOR(k) ((k) % (PER_BLOCK / 2))
 #define EACH_IN_BLOCK(...)                                                     \
     UNROLL for (int k = 0; k < PER_BLOCK; k++) {                               \
         const ptrdiff_t i = base + k * WIDTH;                                  \
@@ -153,4 +187,4 @@ static void sweep(const Sweep *s, ptrdiff_t count, Measure *out) {
     else SPECIALISE(s->single, sweep_as, s, count, out, 0);
 }
 
-DEFINE_FAMILY(MaskKernels) = {random_words, residuals, masked_sum, masked_add, sweep};
+DEFINE_FAMILY(MaskKernels) = {random_words, residuals, masked_sums, masked_adds, sweep};

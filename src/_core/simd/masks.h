@@ -13,6 +13,14 @@ static inline uint64_t sco_random_word(uint64_t key, uint64_t counter) {
     return z ^ (z >> 31);
 }
 
+/* The most coordinates that one call takes. Their float64 values fill half an L1 cache. */
+#define SCO_TILE 2048
+/* Examples that share each load of a tile. */
+#define SCO_GROUP 4
+
+typedef struct { _Alignas(64) double values[SCO_TILE]; } Tile;
+typedef struct { uint64_t words[SCO_GROUP][SCO_TILE / 64]; } Group;
+
 /* A block of points: coordinate j is center[j] + shift, rounded to the centre's type. */
 typedef struct {
     const void *center;
@@ -51,9 +59,11 @@ typedef struct {
     /* out = scale * (w - x + offset), squared if asked. offset may be NULL. */
     void (*residuals)(double *out, const void *w, int single, const Outcome *x, const double *offset,
                       double scale, int squared, ptrdiff_t count);
-    /* These two cover whole words, so their arrays are padded to 64 * words. */
-    double (*masked_sum)(const double *values, const uint64_t *bits, ptrdiff_t words);
-    void (*masked_add)(double *out, double value, const uint64_t *bits, ptrdiff_t words);
+    /* For each of the group's rows, out[row] += the sum of the values that it observes. */
+    void (*masked_sums)(double *out, const Tile *tile, const Group *group, int rows, ptrdiff_t words);
+    /* For each of the group's rows, adds addends[row] to the values that it observes. */
+    void (*masked_adds)(Tile *tile, const double *addends, const Group *group, int rows,
+                        ptrdiff_t words);
     /* Takes the steps, writes the result back if asked, and adds the next example's measure. */
     void (*sweep)(const Sweep *sweep, ptrdiff_t count, Measure *measure);
 } MaskKernels;

@@ -8,10 +8,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sco import _checks
+from sco.analysis import masked_optimum
 from sco.analysis.trials import check_setting
 from sco.learners import solvers
 from sco.learners.fit import Fit
 from sco.problems.distributions import Distribution
+from sco.problems.masked.missing_data import MissingData
 from sco.problems.norms import norm
 from sco.problems.problem import Problem
 from sco.problems.sampling import Empirical
@@ -42,7 +44,10 @@ def optimum(problem: Problem, distribution: Distribution) -> Fit:
     check_setting(problem, distribution)
     if isinstance(distribution, Empirical):
         return replace(solvers.ERM().fit(problem, distribution.data), guarantee=_NOT_LEARNT)
-    w = distribution.minimizer(problem)
+    if isinstance(distribution, MissingData):
+        w = masked_optimum.minimizer(problem, distribution)
+    else:
+        w = distribution.minimizer(problem)
     risk = problem.risk(w, distribution)
     return Fit(w=w, intercept=problem.intercept, objective=risk, guarantee=_NOT_LEARNT)
 

@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import io
 import os
 import sys
 import warnings
@@ -33,6 +34,8 @@ def main(argv: Sequence[str] | None = None) -> int:
             module = importlib.import_module(f"sco.cli.{name}")
             module.add_arguments(command)
             command.set_defaults(run=module.run)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
     args = parser.parse_args(words)
     with warnings.catch_warnings():
         warnings.showwarning = lambda message, *_, **__: _say("warning", message)

@@ -69,11 +69,15 @@ class Problem:
         if isinstance(sample, InfiniteMasks):
             return self.losses(*self._restrict(w, sample))
         point = self.check_point(w, dim)
-        return self.loss.values(point, sample) + self.penalty_value(point)
+        values = self.loss.values(point, sample)
+        return values if self.penalty is None else values + self.penalty_value(point)
 
     def empirical_risk(self, w: ArrayLike | SparseVector, sample: Sample) -> float:
         """F̂(w): the weighted mean of `losses`."""
-        values, shares = self.losses(w, sample), sample.shares()
+        values = self.losses(w, sample)
+        if sample.weights is None:
+            return float(np.add.reduce(values / len(values)))
+        shares = sample.shares()
         present = shares > 0
         return float(np.sum(values[present] * shares[present]))
 

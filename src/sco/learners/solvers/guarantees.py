@@ -1,12 +1,14 @@
 """Which theorem bounds the excess risk of a minimiser."""
 
 import math
+from typing import Any
 
 from sco import bounds
 from sco.learners.fit import Guarantee
 from sco.problems.domains import Box, NormBall
 from sco.problems.geometries import Geometry
 from sco.problems.losses import ScoreLoss
+from sco.problems.masked.infinite import Restriction
 from sco.problems.norms import norm_ratio
 from sco.problems.problem import Problem
 from sco.problems.samples import Sample
@@ -48,7 +50,8 @@ def guarantee(
     if lam:
         found = _regularized(problem, dim, lam, geometry, constants)
     else:
-        found = _unregularized(problem, dim, constants)
+        whole: Any = math.inf if isinstance(sample, Restriction) else dim
+        found = _unregularized(problem, whole, constants)
     if isinstance(found, str):
         return found
     return Guarantee(found.theorem, {**found.constants, "gap": gap})

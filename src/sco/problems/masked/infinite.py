@@ -75,6 +75,9 @@ class Restriction(Masked):
 
     coordinates: Sequence[int]
 
+    def index_of(self, column: int) -> int:
+        return self.coordinates[column]
+
 
 class InfiniteMasks(DrawnMasks):
     """A sample in infinite dimension."""

@@ -103,12 +103,15 @@ class MissingData(Distribution):
             seed = int.from_bytes(hashlib.shake_128(hex(seed).encode()).digest(8))
         return (InfiniteMasks if self.dim == math.inf else GeneratedMasks)(self, seed, n, range(n))
 
-    def exact_risk(self, problem: "Problem", w: Any) -> float:
+    def check_loss(self, problem: "Problem") -> None:
         if not isinstance(problem.loss, MaskedNorm | MaskedSquared):
             raise TypeError(
                 f"{problem.loss!r} does not go with MissingData, "
                 "which needs MaskedNorm() or MaskedSquared()"
             )
+
+    def exact_risk(self, problem: "Problem", w: Any) -> float:
+        self.check_loss(problem)
         if self.dim == math.inf:
             coordinates = problem.coordinates_in_play(w, self.sparse_center)
             point, center = w.at(coordinates), self.sparse_center.at(coordinates)

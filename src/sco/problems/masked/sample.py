@@ -67,6 +67,10 @@ class Masked(Sample):
         present = self if self.weights is None or self.weights.all() else self[self.shares() > 0]
         return present._unseen(min(limit, sys.maxsize))
 
+    def index_of(self, column: int) -> int:
+        """The coordinate that this column stands for."""
+        return column
+
     def to_arrays(self) -> tuple[Array, Array]:
         """(x, alpha), both dense and of shape (n, dim). Missing values of x are 0."""
         _checks.require_memory(18 * len(self) * self.dim, f"{self!r} as arrays")

@@ -1,0 +1,140 @@
+"""Chooses how to solve a masked problem, and certifies the point that is returned."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from sco import _checks
+from sco._checks import Array
+from sco._core.solvers.algebra import inner
+from sco.learners.solvers.masked.reweighting import Reweighting
+from sco.learners.solvers.masked.squares import LeastSquares
+from sco.learners.solvers.masked.ties import break_ties, is_plain, seen_coordinates_vanish
+from sco.learners.solvers.monitor import Monitor
+from sco.learners.solvers.task import Task
+from sco.problems.domains import Ball, NormBall
+from sco.problems.masked.losses import MaskedSquared
+from sco.problems.masked.sample import Masked
+from sco.problems.masked.tiebreak import TieBreak
+from sco.problems.matrices import csr, is_sparse
+from sco.problems.norms import norm
+
+_LARGEST_VALUE = 1e100
+# Iterations without a gap smaller by a hundredth, after which there is no hope of one.
+_PATIENCE = 300
+_ROUNDING = 16 * np.finfo(float).eps
+
+
+def solve(task: Task, monitor: Monitor) -> Array:
+    sample, domain = task.sample, task.h.domain
+    assert isinstance(sample, Masked)
+    if task.ties == "unseen" and not isinstance(domain, NormBall):
+        raise ValueError(f"ties='unseen' does not go with the domain {domain!r}; it needs a ball")
+    _checks.require_memory(sample.dtype.itemsize * sample.dim, f"w in {sample.dim} coordinates")
+    if (w := _exact(task, sample)) is not None:
+        break_ties(w, task, sample)
+        monitor.params["solver"] = "exact"
+        monitor.step(w, task.problem.penalty_value(w), 0.0)
+        return w
+    if _is_mostly_unseen(task, sample) and monitor.record != "w":
+        return _solve_on_stored_columns(task, sample, monitor)
+    _checks.require_memory(48 * sample.dim, f"solving in {sample.dim} coordinates")
+    start = np.zeros(sample.dim) if task.w0 is None else task.w0.astype(float)
+    if max(sample.magnitude, 0 if task.w0 is None else norm(start, math.inf)) > _LARGEST_VALUE:
+        raise ValueError(f"the solver takes values up to {_LARGEST_VALUE:g}; rescale the data")
+    method = _solve_squared if isinstance(task.problem.loss, MaskedSquared) else _solve_norm
+    return method(task, LeastSquares(task, sample), start, monitor)
+
+
+def _exact(task: Task, sample: Masked) -> Array | None:
+    """A minimiser at which every loss is 0, where all examples share a point that allows one."""
+    penalty, domain = task.problem.penalty, task.h.domain
+    if not is_plain(task) or not isinstance(domain, NormBall | None):
+        return None
+    if isinstance(penalty, TieBreak):
+        possible = isinstance(domain, Ball | None) and not sample.magnitude
+        vanishes = possible and seen_coordinates_vanish(penalty, sample)
+        return np.zeros(sample.dim, sample.dtype) if vanishes else None
+    if sample.shared_point is None:
+        return None
+    w = sample.shared_point.astype(sample.dtype)
+    w[sample.unseen()] = 0
+    return w if domain is None or norm(w, domain.p) <= domain.radius else None
+
+
+def _is_mostly_unseen(task: Task, sample: Masked) -> bool:
+    """Whether a sparse sample has more columns than entries, and w is 0 in the empty ones."""
+    return (
+        sample.examples.sparse
+        and 0 < sample.x.data.size < sample.dim
+        and isinstance(task.h.domain, NormBall | None)
+        and not isinstance(task.problem.penalty, TieBreak)
+    )
+
+
+def _solve_on_stored_columns(task: Task, sample: Masked, monitor: Monitor) -> Array:
+    x, alpha = sample.x, sample.alpha
+    columns, places = np.unique(x.indices, return_inverse=True)
+    places = places.astype(x.indptr.dtype)
+    arrays = [csr(m.data, places, x.indptr, columns.size) for m in (x, alpha) if is_sparse(m)]
+    w0 = None if task.w0 is None else task.w0[columns]
+    packed = replace(task, sample=Masked(*arrays, weights=sample.weights), w0=w0, ties="any")
+    w = np.zeros(sample.dim)
+    w[columns] = solve(packed, monitor)
+    break_ties(w, task, sample)
+    return w
+
+
+def _solve_squared(task: Task, squares: LeastSquares, start: Array, monitor: Monitor) -> Array:
+    monitor.params["solver"] = "least squares"
+    shares = squares.sample.shares()
+    # One solve is exact but for rounding, which a second, from its answer, takes out.
+    for _ in range(2):
+        solution = squares.solve(start, 2 * shares)
+        lower = squares.lower_bound(solution, inner(shares, squares.squares(solution)))
+        w, objective = _evaluated(solution.w, task, squares)
+        if monitor.step(w, objective, _gap(objective, lower)):
+            break
+        start = solution.w
+    return w
+
+
+def _solve_norm(task: Task, squares: LeastSquares, start: Array, monitor: Monitor) -> Array:
+    monitor.params["solver"] = "reweighting"
+    if squares.tie_break and not squares.sample.magnitude:
+        monitor.tol = min(monitor.tol, 1e-13)
+    search = Reweighting(squares, monitor)
+    trials = search.trials(start, warm=task.w0 is not None)
+    del start
+    smallest, stalled = math.inf, 0
+    while True:
+        next(trials)
+        w, objective = search.best.w, search.best.objective
+        gap = _gap(objective, search.lower)
+        smallest, stalled = (gap, 0) if gap < 0.99 * smallest else (smallest, stalled + 1)
+        hopeless = stalled >= _PATIENCE or gap <= monitor.target(objective) / 4
+        if gap <= monitor.target(objective) or hopeless or monitor.on_last_iteration:
+            w, objective = _polished(search, task)
+        if monitor.step(w, objective, _gap(objective, search.lower)) or hopeless:
+            return w
+
+
+def _polished(search: Reweighting, task: Task) -> tuple[Array, float]:
+    if (snapped := search.snapped()) is not None:
+        w, objective = _evaluated(snapped, task, search.squares)
+        if objective <= search.best.objective + _ROUNDING * abs(objective):
+            return w, objective
+    return _evaluated(search.best.w, task, search.squares)
+
+
+def _evaluated(point: Array, task: Task, squares: LeastSquares) -> tuple[Array, float]:
+    """The point as it will be returned, and the objective there."""
+    sample = squares.sample
+    w = point.astype(sample.dtype, copy=task.ties != "any" or squares.tie_break is not None)
+    break_ties(w, task, sample)
+    return w, inner(sample.shares(), task.problem.loss.values(w, sample)) + squares.penalties(w)
+
+
+def _gap(objective: float, lower: float) -> float:
+    return float(objective - lower + _ROUNDING * abs(objective))
