@@ -44,7 +44,9 @@ class Classes:
             if self._closed:
                 raise ValueError(f"the label {spelling!r} is not in the training file")
             if len(self._codes) == MAX_CLASSES:
-                raise ValueError(f"over {MAX_CLASSES} labels are too many for classes; regress on them")
+                raise ValueError(
+                    f"over {MAX_CLASSES} labels are too many for classes; regress on them"
+                )
             self._codes[key] = len(self._spellings)
             self._spellings.append(spelling)
         return self._codes[key]

@@ -8,7 +8,6 @@ import json
 import os
 from collections.abc import Mapping
 from dataclasses import fields
-from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
 import numpy as np
@@ -34,7 +33,7 @@ def write(path: str | os.PathLike[str], value: object, records: Mapping[str, typ
 
     arrays: list[Array] = []
     document = {"version": VERSION, "content": _encode(value, arrays, records)}
-    with replacing(Path(path)) as file, zipfile.ZipFile(file, "w") as archive:
+    with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
         with archive.open(_DOCUMENT, "w") as member:
             member.write(json.dumps(document).encode())
         for k, array in enumerate(arrays):

@@ -1,0 +1,174 @@
+"""`sco fit`."""
+
+import argparse
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from sco.cli import file_options
+from sco.files import passes
+from sco.files.classes import class_key
+from sco.files.source import Block, Request
+from sco.learners import models
+from sco.learners.fit import Fit
+from sco.learners.online import SGD, AdaGrad
+from sco.learners.solvers import ERM
+from sco.problems import Labeled, Problem
+from sco.problems.schema import Schema
+
+_ONLINE = {"sgd": SGD, "adagrad": AdaGrad}
+_SOLVER_OPTIONS = ("tol", "max_iter")
+_ONLINE_OPTIONS = ("step", "average", "epochs", "seed")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    file_options.add_file(parser)
+    add = parser.add_argument
+    add("--out", type=Path, metavar="MODEL", help="save the model here, for sco predict")
+    add("--target", metavar="COLUMN", help="a table's labels: a name, or a position (-1 is last)")
+    add(
+        "--loss",
+        type=lambda name: name.replace("-", "_"),
+        choices=[*models.CLASSIFICATION, *models.REGRESSION],
+        default="logistic",
+        help="the first three classify, the others regress (default: logistic)",
+    )
+    add("--threshold", type=float, default=1.0, help="of the huber loss (default: 1)")
+    add("--quantile", type=float, default=0.5, help="of the quantile loss (default: 0.5)")
+    add(
+        "--intercept",
+        action=argparse.BooleanOptionalAction,
+        default=True,
+        help="fit a free constant term (default: yes)",
+    )
+    add("--learner", choices=("erm", *_ONLINE), help="default: erm, the certified solver")
+    file_options.add_problem(parser)
+    add = parser.add_argument_group("online learners").add_argument
+    add("--one-pass", action="store_true", help="stream the file, in constant memory; implies sgd")
+    add("--step", type=_step, help="a number, 'adaptive' or 'free' (default: needs no tuning)")
+    add("--average", choices=("uniform", "linear", "tail", "last"), help="default: linear")
+    add("--epochs", type=int, metavar="N", help="shuffled passes (default: 5 or more)")
+    add("--seed", type=int, help="of the shuffling (default: 0)")
+    parser.epilog = "With no penalty and no domain, --l2 is 0.0001."
+
+
+def run(args: argparse.Namespace) -> None:
+    classify = args.loss in models.CLASSIFICATION
+    loss = (
+        models.CLASSIFICATION[args.loss]
+        if classify
+        else models.REGRESSION[args.loss](args.threshold, args.quantile)
+    )
+    problem = file_options.problem_of(args, loss, intercept=args.intercept, default_l2=1e-4)
+    learner = _learner_of(args)
+    _check_destination(args.out, args.file)
+    request = file_options.request_of(
+        args, target=args.target, labels="classes" if classify else "numbers", complete=True
+    )
+    if args.one_pass:
+        found = passes.survey(request)
+        fits = _fit_stream(learner, problem, request, found)
+    else:
+        block, found = passes.whole(request)
+        if isinstance(learner, ERM) and args.tol is None and not classify:
+            learner = replace(learner, tol=models.regression_tol(loss, block.labels))
+        elif not isinstance(learner, ERM) and args.epochs is None:
+            learner = replace(learner, epochs=models.default_epochs(found.rows))
+        fits = [_fit(learner, problem, sample) for sample in _samples(block, found.schema)]
+    fit = replace(models.combined(fits), schema=found.schema)
+    if args.out is not None:
+        fit.save(args.out)
+    _report(fit, problem, found, args.json)
+
+
+def _step(text: str) -> str | float:
+    return text if text in ("adaptive", "free") else float(text)
+
+
+def _learner_of(args: argparse.Namespace) -> Any:
+    name = args.learner or ("sgd" if args.one_pass else "erm")
+    if args.one_pass and name == "erm":
+        raise ValueError("--one-pass does not go with --learner erm; it needs sgd or adagrad")
+    allowed = _SOLVER_OPTIONS if name == "erm" else _ONLINE_OPTIONS[: 2 if args.one_pass else None]
+    given = {
+        option: value
+        for option in (*_SOLVER_OPTIONS, *_ONLINE_OPTIONS)
+        if (value := getattr(args, option)) is not None
+    }
+    for option in given.keys() - set(allowed):
+        raise ValueError(
+            f"--{option.replace('_', '-')} does not go with "
+            f"{'--one-pass' if args.one_pass else f'--learner {name}'}, which takes "
+            + ", ".join(f"--{other.replace('_', '-')}" for other in allowed)
+        )
+    if name == "erm":
+        return ERM(**given)
+    return _ONLINE[name](**{"average": "linear", "shuffle": not args.one_pass, **given})
+
+
+def _check_destination(out: Path | None, data: Path) -> None:
+    """Refuses before the work what would lose the data or the model after it."""
+    if out is None:
+        return
+    if out.is_dir() or not out.parent.is_dir():
+        raise ValueError(f"--out {out} must name a file in a folder that exists")
+    if out.exists() and out.samefile(data):
+        raise ValueError(f"--out {out} would overwrite the data")
+
+
+def _samples(block: Block, schema: Schema) -> Iterator[Labeled]:
+    """One for a regression, and one for each binary problem of a classification."""
+    if not schema.classes:
+        yield Labeled(block.X, block.labels)
+        return
+    if len(schema.classes) > 2 and any(class_key(label)[0] % 1 > 0 for label in schema.classes):
+        raise ValueError(
+            "the labels are fractions, not classes; give a regression loss: --loss squared"
+        )
+    for positive in models.positive_classes(len(schema.classes)):
+        yield Labeled(block.X, models.signs(block.labels, positive))
+
+
+def _fit(learner: Any, problem: Problem, sample: Labeled) -> Fit:
+    fit: Fit = learner.fit(problem, sample)
+    if fit.objective is None:
+        return replace(fit, objective=problem.empirical_risk(fit.w, sample))
+    return fit
+
+
+def _fit_stream(
+    learner: Any, problem: Problem, request: Request, found: passes.Survey
+) -> list[Fit]:
+    schema = found.schema
+    count = len(models.positive_classes(len(schema.classes))) if schema.classes else 1
+    runs = [learner.start(problem, schema.dim, horizon=found.rows) for _ in range(count)]
+    for block in passes.stream(request, schema):
+        for online, sample in zip(runs, _samples(block, schema), strict=True):
+            online.update(sample)
+    return [online.result() for online in runs]
+
+
+def _report(fit: Fit, problem: Problem, found: passes.Survey, as_json: bool) -> None:
+    schema = found.schema
+    report = {
+        "problem": repr(problem),
+        "rows": found.rows,
+        "columns": schema.dim,
+        "classes": schema.classes or None,
+        "iterations": fit.n_iter,
+        "converged": fit.converged,
+        "mean_loss": fit.mean_loss,
+        "objective": fit.objective,
+        "gap": fit.gap,
+    }
+    if as_json:
+        file_options.print_json({**report, "skipped": schema.skipped})
+        return
+    report["classes"] = len(schema.classes) or None
+    report["gap"] = (
+        "none: an online fit has no certificate" if fit.gap is None else f"{fit.gap:.3g}"
+    )
+    for name, value in report.items():
+        if value is not None:
+            print(f"{name}: {value:.12g}" if isinstance(value, float) else f"{name}: {value}")

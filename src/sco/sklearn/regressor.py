@@ -1,0 +1,92 @@
+"""Linear regression."""
+
+from typing import Any, Self
+
+from sklearn.base import RegressorMixin
+
+from sco import _checks
+from sco._checks import Array
+from sco.learners import models
+from sco.problems import Labeled
+from sco.problems.losses import ScoreLoss
+from sco.sklearn.base import LinearModel, weights_of
+
+_LOSSES = {
+    **models.REGRESSION,
+    "squared_error": models.REGRESSION["squared"],
+    "absolute_error": models.REGRESSION["absolute"],
+}
+
+
+class Regressor(RegressorMixin, LinearModel):  # type: ignore[misc]
+    """Linear regression: least squares, lasso, elastic net, robust or quantile.
+
+    It minimises the mean loss plus alpha·(l1_ratio·‖w‖₁ + (1 − l1_ratio)/2·‖w‖²) over `domain`.
+    The squared loss is ½(u − y)², as in `SGDRegressor` and `ElasticNet`.
+
+    Parameters
+    ----------
+    loss : "squared" (or "squared_error"), "absolute" (or "absolute_error"), "huber" or "quantile"
+    epsilon : float
+        The threshold of "huber", in the units of y.
+    quantile : float
+        The one that "quantile" predicts.
+    tol : float, optional
+        The gap at which the solver stops: by default 1e-8, and less if y varies by less than 1.
+
+    The other parameters and the attributes are those of `Classifier`; `coef_` is a vector and
+    `intercept_` a number.
+    """
+
+    loss: str
+    epsilon: float
+    quantile: float
+
+    def __init__(
+        self,
+        loss: str = "squared",
+        *,
+        alpha: float = 1e-4,
+        l1_ratio: float = 0.0,
+        penalty: str | None = "elasticnet",
+        epsilon: float = 1.0,
+        quantile: float = 0.5,
+        fit_intercept: bool = True,
+        positive: bool = False,
+        domain: Any = None,
+        solver: str = "auto",
+        tol: float | None = None,
+        max_iter: int | None = None,
+        shuffle: bool = True,
+        warm_start: bool = False,
+        random_state: Any = None,
+    ) -> None:
+        self._store(locals())
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        X, y = self._validate(X, y, reset=True, y_numeric=True)
+        sample = Labeled(X, y, weights=weights_of(sample_weight, len(y)))
+        _checks.finite("y", sample.y)
+        self._learn(
+            self._problem(self.alpha),
+            lambda _: sample,
+            default_tol=lambda: models.regression_tol(self._loss(), sample.y),
+        )
+        return self
+
+    def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """One online pass over a chunk."""
+        X, y = self._validate(X, y, reset=not self.__sklearn_is_fitted__(), y_numeric=True)
+        sample = Labeled(X, y, weights=weights_of(sample_weight, len(y), whole=False))
+        self._update(self._problem(self.alpha), lambda _: sample)
+        return self
+
+    def predict(self, X: Any) -> Array:
+        return self._scores(X)
+
+    def _loss(self) -> ScoreLoss:
+        return _LOSSES[_checks.choice("loss", self.loss, _LOSSES)](self.epsilon, self.quantile)
+
+    def _set_points(self, points: Array) -> None:
+        super()._set_points(points)
+        self.coef_, self.intercept_ = self.coef_[0], float(self.intercept_[0])

@@ -1,0 +1,175 @@
+"""`sco fit`, `sco predict` and `sco center`."""
+
+import csv
+import json
+import subprocess
+import sys
+import tracemalloc
+from pathlib import Path
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import sco
+from sco.cli import main
+from sco.files import svmlight
+
+SVMLIGHT = "+1 1:2 3:1\n-1 1:-1 2:1\n+1 1:1 2:-1\n-1 1:-2 3:0.5\n"
+TABLE = "id,a,b,kind\nr,5,0,cat\ns,6,1,cat\nt,0,5,dog\nu,1,6,dog\nv,-5,-5,eel\nw,-6,-4,eel\n"
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    """Runs a command in a folder with the given files. Gives its output and its messages."""
+    monkeypatch.chdir(tmp_path)
+
+    def command(words, files=(), status=0):
+        for name, text in dict(files).items():
+            Path(name).write_text(text, "utf-8")
+        assert main(words.split()) == status
+        return capsys.readouterr()
+
+    return command
+
+
+def test_fit_prints_the_objective_and_gap_of_the_saved_model(run):
+    out, err = run("fit a.svm --loss logistic --l2 0.01 --out m", {"a.svm": SVMLIGHT})
+    printed = dict(line.split(": ") for line in out.splitlines())
+    problem = sco.Problem(sco.Logistic(), penalty=sco.L2(0.01), intercept=True)
+    risk = problem.empirical_risk(sco.load("m").w, sco.read("a.svm"))
+    assert float(printed["objective"]) == pytest.approx(risk)
+    assert float(printed["gap"]) <= 1e-8
+    assert not err
+
+
+@pytest.mark.parametrize("options", ["", "--loss hinge", "--learner adagrad", "--one-pass"])
+def test_predict_speaks_the_training_labels_and_ignores_new_features(run, options):
+    run(f"fit a.svm --out m {options}", {"a.svm": SVMLIGHT * 20})
+    out, _ = run("predict m b.svm", {"b.svm": "7 1:3 900:-50\n1:-3\n"})
+    assert out == "+1\n-1\n"
+
+
+@pytest.mark.parametrize("options", ["", "--one-pass"])
+def test_several_classes_and_columns_matched_by_name(run, options):
+    rows = TABLE + TABLE.partition("\n")[2] * 20
+    _, err = run(f"fit a.csv --target kind --out m {options}", {"a.csv": rows})
+    assert err == "sco: warning: skipped the text columns 'id'\n"
+    assert run("predict m b.csv", {"b.csv": "B;new;A\n-5;x;-5,5\n0;y;7\n"}).out == "eel\ncat\n"
+    assert json.loads(run("predict m b.csv --json").out) == {"predictions": ["eel", "cat"]}
+    assert np.loadtxt(run("predict m b.csv --scores").out.split(), delimiter=",").shape == (2, 3)
+
+
+@pytest.mark.parametrize("unit", [1, 1e-7])
+def test_regression_in_any_unit(run, unit):
+    text = "".join(f"{x},{(100 + x / 1000) * unit}\n" for x in (1000, 2000, 3000))
+    run("fit a.csv --target -1 --loss squared --out m", {"a.csv": text})
+    assert float(run("predict m b.csv", {"b.csv": "2500\n"}).out) == pytest.approx(102.5 * unit)
+
+
+@pytest.mark.parametrize(
+    ("options", "domain"),
+    [
+        ("--ball 0.1", sco.Ball(0.1)),
+        ("--l1-ball 0.1", sco.L1Ball(0.1)),
+        ("--box -0.1 0.2", sco.Box(-0.1, 0.2)),
+        ("--simplex", sco.Simplex()),
+        ("--positive --l2 0.1", sco.Box(0, np.inf)),
+    ],
+)
+def test_domains(run, options, domain):
+    report = json.loads(
+        run(f"fit a.svm --no-intercept --json --out m {options}", {"a.svm": SVMLIGHT}).out
+    )
+    assert domain.contains(sco.load("m").w)
+    assert report["converged"] and repr(domain) in report["problem"]
+
+
+def test_one_pass_equals_the_learner_in_memory(run, monkeypatch):
+    monkeypatch.setattr(svmlight, "BLOCK_SIZE", 30)
+    out, _ = run("fit a.svm --one-pass --step 0.1 --l2 0 --json --out m", {"a.svm": SVMLIGHT * 5})
+    problem = sco.Problem(sco.Logistic(), intercept=True)
+    fit = sco.SGD(step=0.1, average="linear").fit(problem, sco.read("a.svm"))
+    assert_array_equal(sco.load("m").w, fit.w)
+    assert (json.loads(out)["mean_loss"], json.loads(out)["gap"]) == (fit.mean_loss, None)
+
+
+def test_one_pass_memory_does_not_grow(run, monkeypatch):
+    monkeypatch.setattr(svmlight, "BLOCK_SIZE", 1 << 13)
+    peaks = []
+    for repeats in 1, 2000, 20_000:
+        Path("a.svm").write_text(SVMLIGHT * repeats)
+        tracemalloc.start()
+        run("fit a.svm --one-pass")
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    assert peaks[2] < 1.5 * peaks[1]
+
+
+def test_predict_takes_a_fit_saved_from_python(run):
+    sco.Fit(w=np.array([2.0, 1.0])).save("m")
+    assert run("predict m b.csv", {"b.csv": "a,b\n1,0.5\n"}).out == "2.5\n"
+
+
+def test_center(run):
+    text = "name,=1+1,never,b\n" + "x,0,,0\n" * 3 + "y,10,NA,?\n" * 5
+    out, err = run("center a.csv", {"a.csv": text})
+    names, values = zip(*csv.reader(out.splitlines()), strict=True)
+    assert names == ("column", "'=1+1", "never", "b")
+    assert (values[0], values[2]) == ("value", "")
+    assert_allclose([float(values[1]), float(values[3])], [10, 0], atol=1e-6)
+    assert "text columns 'name'" in err
+    report = json.loads(run("center a.csv --json").out)
+    assert (report["center"]["never"], report["skipped"]) == (None, ["name"])
+    assert report["center"]["=1+1"] == float(values[1])
+
+
+def test_center_of_public_data(run, shared):
+    Path("yeast.csv").symlink_to(shared / "data" / "spellman_yeast.csv")
+    for options, least in ("", 4.45487300967), ("--l2 0.01", 4.45992328794):
+        report = json.loads(run(f"center yeast.csv --json {options}").out)
+        assert report["objective"] == pytest.approx(least, abs=2e-8)
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("fit nowhere.svm", "nowhere.svm"),
+        ("fit a.csv", "which column is the target"),
+        ("fit a.csv --target kin", "no column 'kin'"),
+        ("fit a.csv --target kind --loss squared", "line 2, column 'kind': 'cat'"),
+        ("fit gap.csv --target y", "line 3, column 'a': the value is missing"),
+        ("fit stray.csv --target y", "line 3, column 'y': 'oops'"),
+        ("fit real.csv --target y", "a regression loss"),
+        ("fit one.svm", "at least 2 classes"),
+        ("fit a.svm --l2 -1", "at least 0"),
+        ("fit a.svm --epochs 3", "--epochs does not go with --learner erm"),
+        ("fit a.svm --one-pass --learner erm", "does not go with"),
+        ("fit a.svm --out a.svm", "overwrite the data"),
+        ("fit a.svm --out nowhere/m", "folder that exists"),
+        ("predict a.svm a.svm", "not a saved fit"),
+        ("center stray.csv", "'oops'"),
+    ],
+)
+def test_an_error_is_one_line(run, words, message):
+    files = {
+        "a.csv": TABLE,
+        "a.svm": SVMLIGHT,
+        "one.svm": "1 1:1\n",
+        "gap.csv": "a,b,y\n1,2,0\n,3,1\n",
+        "stray.csv": "a,y\n1,0\n2,oops\n3,1\n4,1\n",
+        "real.csv": "a,y\n1,0.3\n2,1.7\n3,2.2\n",
+    }
+    out, err = run(words, files, status=1)
+    assert (out, err.count("\n")) == ("", 1)
+    assert err.startswith("sco: error: ") and message in err
+    assert Path("a.svm").read_text() == SVMLIGHT
+
+
+def test_fitting_svmlight_imports_neither_pandas_nor_scikit_learn(tmp_path):
+    (tmp_path / "a.svm").write_text(SVMLIGHT)
+    script = (
+        "import sys, sco.cli; "
+        "sys.exit(sco.cli.main(['fit', 'a.svm']) or bool({'pandas', 'sklearn'} & set(sys.modules)))"
+    )
+    assert subprocess.run([sys.executable, "-c", script], cwd=tmp_path).returncode == 0
