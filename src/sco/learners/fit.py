@@ -21,6 +21,8 @@ from sco.problems.sparse_vector import SparseVector
 if TYPE_CHECKING:
     import pandas as pd
 
+_CONVERTED_AT_ONCE = 1 << 17  # entries, from float32
+
 
 class NoGuarantee(ValueError):
     """No theorem bounds this fit's excess risk. The message says which condition fails."""
@@ -102,16 +104,14 @@ class Fit:
 
     def predict(self, X: ArrayLike | Matrix) -> Array:
         """The scores ⟨w, x⟩ of the rows of X, plus the intercept."""
-        rows = Rows(as_matrix("X", X))
-        if rows.dim != self.dim:
+        if not (type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.char in "df"):
+            X = as_matrix("X", X)
+        if X.shape[1] != self.dim:
             raise ValueError(
-                f"X has {rows.dim} columns, but the fit has {self.dim}; "
+                f"X has {X.shape[1]} columns, but the fit has {self.dim}; "
                 "sco.read(path, like=training_sample) gives a file the same ones"
             )
-        w = np.ascontiguousarray(self.w, float)
-        if w.ndim == 1:
-            return evaluation.scores(rows, w)
-        return np.column_stack([evaluation.scores(rows, row) for row in w])
+        return scores_of(X, self.w)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the fit to a file, which appears whole or not at all. `sco.load` reads it.
@@ -119,6 +119,24 @@ class Fit:
         Nothing is pickled, so a function among the `params`, such as a step, is kept as its repr.
         """
         archive.write(path, self, _RECORDS)
+
+
+def scores_of(X: Matrix, w: Array) -> Array:
+    """X·w, or a column for each row of w. An entry of w beyond X's columns is the intercept."""
+    w, dim = np.asarray(w, float), X.shape[1]
+    # The core reads one w against C-ordered rows. BLAS is faster at the rest, but checks nothing.
+    if type(X) is np.ndarray and (w.ndim > 1 or not X.flags.c_contiguous):
+        scores = np.empty((len(X), *w.shape[:-1]))
+        step = len(X) if X.dtype == float else max(256, _CONVERTED_AT_ONCE // dim)
+        with np.errstate(all="ignore"):
+            for first in range(0, len(X), step):
+                np.matmul(X[first : first + step], w[..., :dim].T, scores[first : first + step])
+            scores += w[..., dim:].sum(axis=-1)
+        if np.isfinite(scores).all():
+            return scores
+    rows = Rows(as_matrix("X", X))
+    columns = [evaluation.scores(rows, np.ascontiguousarray(row)) for row in np.atleast_2d(w)]
+    return columns[0] if w.ndim == 1 else np.column_stack(columns)
 
 
 _RECORDS = {"fit": Fit, "guarantee": Guarantee, "schema": Schema, "sparse": SparseVector}

@@ -26,6 +26,7 @@ REGRESSION: dict[str, Callable[[float, float], losses.ScoreLoss]] = {
     "quantile": lambda threshold, q: losses.Quantile(q),
 }
 _TOL = 1e-8
+_SIGNS = np.array([-1.0, 1.0])
 
 
 def penalty_of(l1: float, l2: float) -> Penalty | None:
@@ -42,9 +43,7 @@ def positive_classes(classes: int) -> range:
 
 
 def signs(codes: Array, positive: int) -> Array:
-    labels: Array = np.multiply(codes == positive, 2.0)
-    labels -= 1
-    return labels
+    return _SIGNS.take(codes == positive, mode="wrap")
 
 
 def winners(scores: Array) -> Array:

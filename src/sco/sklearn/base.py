@@ -2,13 +2,12 @@
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state
 from sklearn.utils.parallel import Parallel, delayed
-from sklearn.utils.validation import check_is_fitted, validate_data
 
 from sco import _checks
 from sco._checks import Array
@@ -16,12 +15,37 @@ from sco.learners import models
 from sco.learners.fit import Fit
 from sco.learners.online import SGD
 from sco.learners.solvers import ERM
+from sco.learners.solvers.scores import METHODS
 from sco.problems import Box, Problem, Sample
 from sco.problems.losses import Loss
-from sco.problems.matrices import Matrix
 
 FLOATS = (np.float64, np.float32)
-_L1_RATIOS = {"l2": 0.0, "l1": 1.0}
+_PENALTIES = ("elasticnet", "l2", "l1", None)
+_SOLVERS = ("auto", "sgd", *METHODS)
+
+
+class Learnt:
+    """A fitted attribute that `partial_fit` works out only when it is read.
+
+    A chunk then costs its own entries, however many columns there are.
+    """
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self.name = name
+
+    def __get__(self, model: "Estimator | None", owner: type) -> Any:
+        if model is None:
+            return self
+        if not model._runs:
+            raise AttributeError(f"{owner.__name__} has no attribute {self.name!r} until it is fit")
+        attributes = model._attributes(np.atleast_2d(models.combined(model._results()).w))
+        vars(model).update(attributes | vars(model))
+        model._checksums = {name: _checksum(value) for name, value in attributes.items()}
+        return vars(model)[self.name]
+
+
+def _checksum(value: Array | float) -> tuple[float, float]:
+    return float(np.sum(value)), float(np.vdot(value, value))
 
 
 class Estimator(BaseEstimator):  # type: ignore[misc]
@@ -36,16 +60,27 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     solver: str
     tol: float | None
     max_iter: int | None
+    step: Any
+    average: bool | str
     shuffle: bool
     warm_start: bool
     random_state: Any
     n_jobs: int | None = None
     n_features_in_: int
 
+    _LEARNT: ClassVar[tuple[str, ...]]
+    # The streams of `partial_fit`, what they were started with, and what they last showed.
+    _runs: Sequence[Any] = ()
+    _settings: object = None
+    _checksums: dict[str, tuple[float, float]] = {}  # noqa: RUF012 (replaced, never changed)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return bool(self._runs) or self._LEARNT[0] in vars(self)
+
     def _store(self, arguments: dict[str, Any]) -> None:
         """Keeps the constructor's arguments untouched, as scikit-learn requires."""
-        for name in arguments.keys() - {"self"}:
-            setattr(self, name, arguments[name])
+        vars(self).update(arguments)
+        del vars(self)["self"]
 
     def _loss(self) -> Loss:
         raise NotImplementedError
@@ -54,24 +89,26 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         """The fitted attributes as a matrix, with a row for each sample's w."""
         raise NotImplementedError
 
-    def _set_points(self, points: Array) -> None:
+    def _attributes(self, points: Array) -> dict[str, Any]:
+        """The reverse of `_points`."""
         raise NotImplementedError
 
     def _problem(self, alpha: float) -> Problem:
         _checks.number("alpha", alpha, 0)
-        penalty = _checks.choice("penalty", self.penalty, ("elasticnet", *_L1_RATIOS, None))
-        l1_ratio = _L1_RATIOS.get(penalty or "l2", _checks.number("l1_ratio", self.l1_ratio, 0, 1))
+        penalty = _checks.choice("penalty", self.penalty, _PENALTIES)
+        l1_ratio = float(penalty == "l1")
+        if penalty == "elasticnet":
+            l1_ratio = _checks.number("l1_ratio", self.l1_ratio, 0, 1)
         if self.positive and self.domain is not None:
             raise ValueError(
                 f"positive=True does not go with domain={self.domain!r}; "
                 "give one of them, or a Box or a Simplex"
             )
+        strength = alpha if penalty else 0
         return Problem(
             self._loss(),
             Box(0, math.inf) if self.positive else self.domain,
-            penalty=models.penalty_of(alpha * l1_ratio, alpha * (1 - l1_ratio))
-            if penalty
-            else None,
+            penalty=models.penalty_of(strength * l1_ratio, strength * (1 - l1_ratio)),
             intercept=self.fit_intercept,
         )
 
@@ -82,122 +119,107 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         count: int = 1,
         default_tol: Callable[[], float] = lambda: ERM.tol,
     ) -> None:
-        starts = self._starts(count, self.warm_start)
-        options: dict[str, Any]
-        if self.solver == "sgd":
-            options = {"shuffle": self.shuffle, "seed": self._seed() if self.shuffle else 0}
+        starts = self._starts(problem, count, self.warm_start)
+        if _checks.choice("solver", self.solver, _SOLVERS) == "sgd":
+            seed = self._seed() if self.shuffle else 0
+
+            def fit_one(k: int) -> Fit:
+                sample = sample_of(k)
+                self.n_iter_ = epochs = self._epochs(len(sample))
+                learner = self._online(starts[k], epochs, bool(self.shuffle), seed)
+                return learner.fit(problem, sample)
+
+            fit = models.combined(self._for_each(fit_one, count))
         else:
             tol = default_tol() if self.tol is None else self.tol
-            options = {"solver": self.solver, "tol": tol, "max_iter": self.max_iter}
 
-        def fit_one(k: int) -> Fit:
-            sample = sample_of(k)
-            if self.solver != "sgd":
-                return ERM(w0=starts[k], **options).fit(problem, sample)
-            epochs = models.default_epochs(len(sample)) if self.max_iter is None else self.max_iter
-            self.n_iter_ = epochs
-            return _online(starts[k], epochs=epochs, **options).fit(problem, sample)
+            def solve_one(k: int) -> Fit:
+                learner = ERM(solver=self.solver, tol=tol, max_iter=self.max_iter, w0=starts[k])
+                return learner.fit(problem, sample_of(k))
 
-        fit = self._keep(self._for_each(fit_one, count))
-        if self.solver != "sgd":
+            fit = models.combined(self._for_each(solve_one, count))
             self.n_iter_ = fit.n_iter
-        self._runs = None
+        vars(self).update(self._attributes(fit.w.reshape(count, -1)))
+        self.gap_ = math.inf if fit.gap is None else fit.gap
+        self.objective_ = math.nan if fit.objective is None else fit.objective
+        self._runs = ()
 
     def _update(self, problem: Problem, sample_of: Callable[[int], Sample], count: int = 1) -> None:
-        """One pass online. It carries on the stream, unless `fit` or a new problem came between."""
-        runs: Any = getattr(self, "_runs", None)
-        if runs is None or problem != self._streamed_problem:
-            starts = self._starts(count, warm=True)
-            runs = [_online(w0).start(problem, self.n_features_in_) for w0 in starts]
-        self._for_each(lambda k: runs[k].update(sample_of(k)), count)
-        self._keep([run.result() for run in runs])
-        self._runs, self.n_iter_ = runs, 1
-        self._streamed_problem: Problem = problem
+        """One pass online. It starts afresh from the attributes if they or a parameter changed."""
+        runs, settings = self._runs, (problem, self.step, self.average)
+        if not runs or settings != self._settings or self._was_edited():
+            starts = self._starts(problem, count, warm=True)
+            runs = [self._online(w0).start(problem, self.n_features_in_) for w0 in starts]
+        try:
+            self._for_each(lambda k: runs[k].update(sample_of(k)), count)
+            self._runs, self._settings = runs, settings
+        finally:
+            # A stream that goes on keeps the rows before a faulty one.
+            if runs is self._runs:
+                for name in self._LEARNT:
+                    vars(self).pop(name, None)
+                self._checksums = {}
+        self.n_iter_, self.gap_, self.objective_ = 1, math.inf, math.nan
 
-    def _starts(self, count: int, warm: bool) -> Sequence[Array | None]:
+    def _results(self) -> list[Fit]:
+        return [run.result() for run in self._runs]
+
+    def _was_edited(self) -> bool:
+        return any(
+            _checksum(vars(self)[name]) != self._checksums.get(name)
+            for name in self._LEARNT
+            if name in vars(self)
+        )
+
+    def _starts(self, problem: Problem, count: int, warm: bool) -> Sequence[Array | None]:
         if not (warm and self.__sklearn_is_fitted__()):
             return [None] * count
-        points = self._points()
-        if points.shape != (count, self.n_features_in_ + self.fit_intercept):
+        points, dim = np.array(self._points(), float), self.n_features_in_
+        if points.shape != (count, dim + self.fit_intercept):
             raise ValueError("a warm start needs the same classes and features as the last fit")
+        if problem.domain is not None:
+            points[:, :dim] = [problem.domain.project(w) for w in points[:, :dim]]
         return list(points)
 
+    def _online(
+        self, w0: Array | None, epochs: int = 1, shuffle: bool = False, seed: int = 0
+    ) -> SGD:
+        average = self.average
+        if isinstance(average, bool | np.bool_):
+            average = "linear" if average else "last"
+        return SGD(
+            step=self.step, average=average, w0=w0, epochs=epochs, shuffle=shuffle, seed=seed
+        )
+
+    def _epochs(self, rows: int) -> int:
+        if self.max_iter is None:
+            return models.default_epochs(rows)
+        return _checks.integer("max_iter", self.max_iter)
+
+    def _seed(self) -> int:
+        if isinstance(self.random_state, int | np.integer):
+            return _checks.integer("random_state", self.random_state, 0)
+        return int(check_random_state(self.random_state).random_sample() * 2**53)
+
     def _for_each(self, work: Callable[[int], Any], count: int) -> list[Any]:
-        if count == 1:
-            return [work(0)]
+        if count == 1 or self.n_jobs in (None, 1):
+            return [work(k) for k in range(count)]
         jobs = Parallel(self.n_jobs, require="sharedmem")
         return list(jobs(delayed(work)(k) for k in range(count)))
 
-    def _keep(self, fits: list[Fit]) -> Fit:
-        fit = models.combined(fits)
-        self._set_points(fit.w.reshape(len(fits), -1))
-        self.gap_ = math.inf if fit.gap is None else fit.gap
-        self.objective_ = math.nan if fit.objective is None else fit.objective
-        return fit
+    def _is_plain(self, X: Any, reset: bool) -> bool:
+        """Whether scikit-learn's checks, which cost more than a small fit, would change nothing.
 
-    def _seed(self) -> int:
-        if isinstance(self.random_state, int):
-            return self.random_state
-        return int(check_random_state(self.random_state).randint(2**31 - 1))
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "coef_") or hasattr(self, "center_")
-
-
-class LinearModel(Estimator):
-    coef_: Array
-    intercept_: Any
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        return tags
-
-    def _points(self) -> Array:
-        coef = np.atleast_2d(self.coef_)
-        return np.column_stack([coef, np.ravel(self.intercept_)]) if self.fit_intercept else coef
-
-    def _set_points(self, points: Array) -> None:
-        self.coef_ = points[:, : self.n_features_in_]
-        self.intercept_ = points[:, -1] if self.fit_intercept else np.zeros(len(points))
-
-    def _validate(self, X: Any, y: Any, reset: bool, **checks: Any) -> tuple[Matrix, Array]:
-        """Skips scikit-learn's checks, which cost more than a small fit, where they cannot fail.
-
-        The library itself refuses NaN and inf, in the pass that learns.
+        The library itself refuses NaN and inf, in the pass that reads them.
         """
-        if not (
-            _is_plain(X)
-            and type(y) is np.ndarray
-            and y.shape == X.shape[:1]
-            and y.dtype.kind in "biuf"
-            and not hasattr(self, "feature_names_in_")
-            and (reset or X.shape[1] == self.n_features_in_)
-        ):
-            checks.update(accept_sparse="csr", dtype=FLOATS, order="C", ensure_all_finite=False)
-            X, y = validate_data(self, X, y, reset=reset, **checks)
-        self.n_features_in_ = X.shape[1]
-        return X, y
-
-    def _scores(self, X: Any) -> Array:
-        check_is_fitted(self)
-        X = validate_data(self, X, reset=False, accept_sparse="csr", dtype=FLOATS, order="C")
-        w = self._points()
-        return Fit(w=w[0] if len(w) == 1 else w, intercept=self.fit_intercept).predict(X)
-
-
-def _is_plain(X: Any) -> bool:
-    dense = type(X) is np.ndarray and X.flags.c_contiguous
-    return (
-        (dense or getattr(X, "format", None) == "csr")
-        and X.dtype in FLOATS
-        and X.ndim == 2
-        and 0 not in X.shape
-    )
-
-
-def _online(w0: Array | None, **options: Any) -> SGD:
-    return SGD(average="linear", w0=w0, **options)
+        return (
+            (type(X) is np.ndarray or getattr(X, "format", None) == "csr")
+            and X.dtype.char in "df"
+            and X.ndim == 2
+            and 0 not in X.shape
+            and "feature_names_in_" not in vars(self)
+            and (reset or X.shape[1] == vars(self).get("n_features_in_"))
+        )
 
 
 def weights_of(sample_weight: Any, rows: int, whole: bool = True) -> Array | None:
@@ -206,7 +228,7 @@ def weights_of(sample_weight: Any, rows: int, whole: bool = True) -> Array | Non
         return None
     if np.isscalar(sample_weight):
         sample_weight = np.full(rows, sample_weight)
-    weights = _checks.vector("sample_weight", sample_weight, rows)
+    weights = _checks.finite("sample_weight", _checks.vector("sample_weight", sample_weight, rows))
     if whole and not weights.any():
         raise ValueError("sample_weight must hold at least one weight that is not zero")
     return weights

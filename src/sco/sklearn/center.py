@@ -10,7 +10,7 @@ from sco._checks import Array
 from sco.learners import models
 from sco.problems.losses import Loss
 from sco.problems.masked import Masked, MaskedNorm
-from sco.sklearn.base import FLOATS, Estimator, weights_of
+from sco.sklearn.base import FLOATS, Estimator, Learnt, weights_of
 
 
 class Center(OneToOneFeatureMixin, TransformerMixin, Estimator):  # type: ignore[misc]
@@ -28,6 +28,9 @@ class Center(OneToOneFeatureMixin, TransformerMixin, Estimator):  # type: ignore
         As in `Classifier`.
     """
 
+    _LEARNT = ("center_",)
+    center_: Any = Learnt()
+
     def __init__(
         self,
         *,
@@ -38,6 +41,8 @@ class Center(OneToOneFeatureMixin, TransformerMixin, Estimator):  # type: ignore
         solver: str = "auto",
         tol: float | None = None,
         max_iter: int | None = None,
+        step: Any = None,
+        average: bool | str = True,
         shuffle: bool = True,
         warm_start: bool = False,
         random_state: Any = None,
@@ -71,17 +76,21 @@ class Center(OneToOneFeatureMixin, TransformerMixin, Estimator):  # type: ignore
         """A copy of X with each NaN replaced by its column's entry of the centre."""
         check_is_fitted(self)
         X = self._validate(X, reset=False)
+        if np.isinf(X).any():
+            raise ValueError("X holds inf; only NaN marks a gap")
         return np.where(np.isnan(X), self.center_.astype(X.dtype), X)
 
     def _validate(self, X: Any, reset: bool) -> Array:
-        checks = {"dtype": FLOATS, "order": "C", "ensure_all_finite": "allow-nan"}
-        return np.asarray(validate_data(self, X, reset=reset, **checks))
+        if type(X) is not np.ndarray or not self._is_plain(X, reset):
+            X = validate_data(self, X, reset=reset, dtype=FLOATS, ensure_all_finite=False)
+        self.n_features_in_ = X.shape[1]
+        return np.asarray(X)
 
     def _loss(self) -> Loss:
         return MaskedNorm()
 
     def _points(self) -> Array:
-        return self.center_[None]
+        return np.atleast_2d(self.center_)
 
-    def _set_points(self, points: Array) -> None:
-        self.center_: Array = points[0]
+    def _attributes(self, points: Array) -> dict[str, Any]:
+        return {"center_": points[0]}

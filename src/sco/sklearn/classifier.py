@@ -16,9 +16,11 @@ from sco.learners import models
 from sco.problems import Labeled
 from sco.problems.losses import Loss
 from sco.problems.matrices import Matrix
-from sco.sklearn.base import LinearModel, weights_of
+from sco.sklearn.base import weights_of
+from sco.sklearn.linear import LinearModel
 
 _LOSSES = {**models.CLASSIFICATION, "log_loss": models.CLASSIFICATION["logistic"]}
+_EXPONENTIAL_BELOW = -600  # far enough for the sigmoid to equal exp, and not to underflow
 
 
 def _is_logistic(classifier: "Classifier") -> bool:
@@ -49,6 +51,8 @@ class Classifier(ClassifierMixin, LinearModel):  # type: ignore[misc]
         The gap at which the solver stops: 1e-8 by default.
     max_iter : int, optional
         A limit on the solver's iterations, or the number of epochs of "sgd".
+    step, average
+        Online, as in `sco.SGD`. The default step needs no tuning. True is "linear", False "last".
 
     Attributes
     ----------
@@ -79,6 +83,8 @@ class Classifier(ClassifierMixin, LinearModel):  # type: ignore[misc]
         solver: str = "auto",
         tol: float | None = None,
         max_iter: int | None = None,
+        step: Any = None,
+        average: bool | str = True,
         shuffle: bool = True,
         warm_start: bool = False,
         random_state: Any = None,
@@ -110,15 +116,14 @@ class Classifier(ClassifierMixin, LinearModel):  # type: ignore[misc]
         if classes is None and known is None:
             raise ValueError("classes must be passed on the first call to partial_fit")
         classes = known if classes is None else np.unique(classes)
-        if known is not None and not np.array_equal(classes, known):
+        if known is not None and classes is not known and not np.array_equal(classes, known):
             raise ValueError(f"classes={classes!r} is not the same as before: {known!r}")
         X, y = self._validate(X, y, reset=known is None)
         present, codes = _encode(y)
-        if not np.isin(present, classes).all():
-            raise ValueError(
-                f"y has labels that are not in classes: {np.setdiff1d(present, classes)}"
-            )
-        codes = np.searchsorted(classes, present).take(codes)
+        numbers = {label: k for k, label in enumerate(classes.tolist())}
+        if unknown := [label for label in present.tolist() if label not in numbers]:
+            raise ValueError(f"y has labels that are not in classes: {unknown}")
+        codes = np.array([numbers[label] for label in present.tolist()]).take(codes)
         weights = self._weigh(classes, codes, weights_of(sample_weight, len(y), whole=False))
         self._update(self._problem(self.alpha), *_one_vs_rest(X, codes, weights, len(classes)))
         self.classes_ = classes
@@ -136,13 +141,21 @@ class Classifier(ClassifierMixin, LinearModel):  # type: ignore[misc]
     def predict_log_proba(self, X: Any) -> Array:
         scores = self._scores(X)
         if scores.ndim == 1:
-            scores = np.column_stack([-scores, scores])
+            return np.asarray(log_expit(np.column_stack([-scores, scores])))
         return np.asarray(log_softmax(log_expit(scores), axis=1))
 
     @available_if(_is_logistic)  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Any) -> Array:
         """The probability of each class; those of one-vs-rest are scaled to sum to 1."""
-        return np.asarray(np.exp(self.predict_log_proba(X)))
+        scores = self._scores(X)
+        if scores.ndim == 1:
+            return _sigmoid(np.column_stack([-scores, scores]))
+        if scores.min() < _EXPONENTIAL_BELOW:
+            # A common shift keeps the ratios there, where a whole row could underflow.
+            scores -= np.minimum(scores.max(axis=1, keepdims=True) - _EXPONENTIAL_BELOW, 0)
+        odds = _sigmoid(scores)
+        odds /= (odds @ np.ones(odds.shape[1]))[:, None]
+        return odds
 
     def _loss(self) -> Loss:
         return _LOSSES[_checks.choice("loss", self.loss, _LOSSES)]
@@ -158,21 +171,38 @@ class Classifier(ClassifierMixin, LinearModel):  # type: ignore[misc]
         return np.asarray(factors.take(codes) * (1 if weights is None else weights))
 
 
+def _sigmoid(scores: Array) -> Array:
+    """In place. NumPy's exp is vectorised, and SciPy's expit is not."""
+    with np.errstate(over="ignore"):
+        np.exp(np.negative(scores, out=scores), out=scores)
+    scores += 1
+    return np.asarray(np.reciprocal(scores, out=scores))
+
+
 def _encode(y: Array) -> tuple[Array, Array]:
     """The sorted classes, and each label's position among them."""
-    if y.dtype.kind in "biuf":
-        # Two whole numbers, the usual case, need no sorting.
-        low, high = y.min(), y.max()
-        is_high = y == high
-        if (
-            float(low).is_integer()
-            and float(high).is_integer()
-            and np.count_nonzero(is_high) + np.count_nonzero(y == low) == len(y)
-        ):
-            return np.array([low, high]), is_high.view(np.int8)
+    # One or two classes, the usual case, need no sorting.
+    is_other = y != y[0]
+    pair = y[[0, is_other.argmax()]]
+    if np.count_nonzero(is_other) in (0, np.count_nonzero(y == pair[1])) and _are_classes(pair):
+        if pair[1] < pair[0]:
+            return pair[::-1].copy(), (~is_other).view(np.int8)
+        return pair, is_other.view(np.int8)
+    if y.dtype.kind == "f":
         _checks.finite("y", _checks.real_array("y", y))
-    check_classification_targets(y)
-    return np.unique(y, return_inverse=True)
+    try:
+        classes = np.array(sorted(set(y)), object) if y.dtype == object else np.unique(y)
+    except TypeError:
+        raise ValueError("Unknown label type: y mixes strings with other labels") from None
+    if 2 * len(classes) > len(y) or not _are_classes(classes):
+        check_classification_targets(y)  # slow, and only here for its complaints
+    return classes, np.searchsorted(classes, y)
+
+
+def _are_classes(labels: Array) -> bool:
+    if labels.dtype.kind == "f":
+        return all(float(label).is_integer() for label in labels.tolist())
+    return labels.dtype.kind in "biuU" or all(type(label) is str for label in labels.tolist())
 
 
 def _one_vs_rest(

@@ -9,7 +9,8 @@ from sco._checks import Array
 from sco.learners import models
 from sco.problems import Labeled
 from sco.problems.losses import ScoreLoss
-from sco.sklearn.base import LinearModel, weights_of
+from sco.sklearn.base import weights_of
+from sco.sklearn.linear import LinearModel
 
 _LOSSES = {
     **models.REGRESSION,
@@ -57,6 +58,8 @@ class Regressor(RegressorMixin, LinearModel):  # type: ignore[misc]
         solver: str = "auto",
         tol: float | None = None,
         max_iter: int | None = None,
+        step: Any = None,
+        average: bool | str = True,
         shuffle: bool = True,
         warm_start: bool = False,
         random_state: Any = None,
@@ -87,6 +90,5 @@ class Regressor(RegressorMixin, LinearModel):  # type: ignore[misc]
     def _loss(self) -> ScoreLoss:
         return _LOSSES[_checks.choice("loss", self.loss, _LOSSES)](self.epsilon, self.quantile)
 
-    def _set_points(self, points: Array) -> None:
-        super()._set_points(points)
-        self.coef_, self.intercept_ = self.coef_[0], float(self.intercept_[0])
+    def _attributes(self, points: Array) -> dict[str, Any]:
+        return {name: rows[0] for name, rows in super()._attributes(points).items()}
