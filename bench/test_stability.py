@@ -48,7 +48,7 @@ def fastest_setting(pool, exact):
     """Scikit-learn's quickest solver and tolerance that are accurate enough, in hindsight."""
     seconds = {}
     for solver in ("lbfgs", "newton-cg", "newton-cholesky", "liblinear"):
-        for tol in 10.0 ** -np.arange(2, 11):
+        for tol in 10.0 ** -np.arange(2, 11, 0.5):
             start = time.perf_counter()
             with warnings.catch_warnings(action="ignore"):
                 changes = refit(pool, len(exact), solver, tol)
@@ -68,7 +68,7 @@ def test_stability_of_regularised_erm(race):
     race(
         f"stability, logistic {N:,} × {DIM}, {TRIALS:,} trials",
         lambda: ours(pool, TRIALS),
-        {f"scikit-learn {solver}, tol {tol:g}": lambda: refit(pool, TRIALS, solver, tol)},
+        {f"scikit-learn {solver}, tol {tol:.1g}": lambda: refit(pool, TRIALS, solver, tol)},
         target=2,
-        rounds=1,
+        rounds=2,
     )
