@@ -25,6 +25,8 @@ def number(name: str, value: Any, low: float = -math.inf, high: float = math.inf
         isinstance(value, bool) or not isinstance(value, int | numbers.Real)
     ):
         raise TypeError(f"{name} must be a number, not {type(value).__name__}")
+    if isinstance(value, int) and value.bit_length() > 1023:
+        raise ValueError(f"{name} is too large: it has {value.bit_length()} binary digits")
     if not math.isfinite(value):
         raise ValueError(f"{name} must be finite, not {value}")
     if not low <= float(value) <= high:

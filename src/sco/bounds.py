@@ -98,7 +98,7 @@ def online_to_batch(
     pass, a loss that is L-Lipschitz (a penalty does not count), and W's diameter in L's norm.
     """
     _check(n, lipschitz=lipschitz, diameter=diameter)
-    return _regret(regret, n) + lipschitz * diameter * math.sqrt(2 * _log_inverse(delta) / n)
+    return _regret(regret, n) + math.sqrt(2 * _log_inverse(delta) / n) * lipschitz * diameter
 
 
 def online_to_batch_strongly_convex(
@@ -174,7 +174,7 @@ def gradient_descent_stability(
     2LηT/n (Hardt, Recht and Singer, 2016). Needs f L-Lipschitz. Holds for every sample.
     """
     _check(n, lipschitz=lipschitz, step=step)
-    drift = _checks.integer("steps", steps) / n
+    drift = _count("steps", steps) / n
     return 2 * lipschitz * lipschitz * step * (drift if smooth else math.sqrt(steps) + 2 * drift)
 
 
@@ -229,6 +229,8 @@ def regularized_erm(
     if lam is None:
         lam = best_lam(n=n, lipschitz=lipschitz, spread=spread, delta=delta)
     _check(n, spread=spread, lam=lam, strong_convexity=strong_convexity)
+    if not lam + strong_convexity:
+        raise ValueError("lam must be positive, unless f is strongly convex")
     return lam * spread + strongly_convex_erm(
         n=n,
         lipschitz=lipschitz,
@@ -248,7 +250,7 @@ def finite_dimension_deviation(
     in `dim` coordinates. It needs no convexity.
     """
     _check(n, lipschitz=lipschitz, radius=radius)
-    entropy = _checks.integer("dim", dim) * math.log(1 + 2 * n) + math.log(2) + _log_inverse(delta)
+    entropy = _count("dim", dim) * math.log(1 + 2 * n) + math.log(2) + _log_inverse(delta)
     return lipschitz * radius * (2 / n + math.sqrt(2 * entropy / n))
 
 
@@ -309,9 +311,13 @@ def glm_strongly_convex_erm(
 
 
 def _check(n: int, **constants: float) -> None:
-    _checks.integer("n", n)
+    _count("n", n)
     for name, value in constants.items():
         _checks.number(name, value, 0)
+
+
+def _count(name: str, value: int) -> float:
+    return _checks.number(name, _checks.integer(name, value))
 
 
 def _fast_rate(n: int, lipschitz: float, strong_convexity: float) -> float:

@@ -46,9 +46,9 @@ def deviation_witness(
 ) -> Witness:
     """The largest |F(w) − F̂(w)| that a search of W finds: a lower bound on the supremum.
 
-    It tries the coordinates that a masked sample observes least, and in finite dimension climbs
-    from several starts. The value is exact, so the distribution needs an exact risk. An intercept
-    is held at 0.
+    It tries the coordinates that a masked sample observes least or most, and in finite dimension
+    climbs from several starts. The value is exact, so the distribution needs an exact risk. An
+    intercept is held at 0.
     """
     check_setting(problem, distribution)
     dim, domain = problem.check_sample(sample), problem.domain
@@ -60,7 +60,12 @@ def deviation_witness(
     if dim < math.inf:
         _checks.require_memory(64 * dim, f"a search in {dim} coordinates")
     search = _Search(problem, domain, sample, distribution, dim, derive_seed(seed, _WITNESS_STREAM))
-    return max(search.candidates(), key=lambda witness: np.nan_to_num(witness.value, nan=-1))
+    return max(search.candidates(), key=_size)
+
+
+def _size(witness: Witness) -> float:
+    """Two infinite risks say nothing of their difference."""
+    return -1 if math.isnan(witness.value) else witness.value
 
 
 @dataclass
@@ -77,13 +82,16 @@ class _Search:
             if self.dim == math.inf:
                 yield self.on_unseen(self.sample)
                 return
-            yield from self.on_rarely_seen(self.sample)
+            best = max(self.on_unusual_columns(self.sample), key=_size)
+            yield self.climb(best, 1 if best.risk > best.empirical_risk else -1)
         if self.dim <= _DIFFERENCED_DIM:
             # Kinks often lie on the axes, which a climb only creeps towards.
             axes = np.vstack([np.eye(self.dim), -np.eye(self.dim)])
             yield from (self.at(self.vertex(axis)) for axis in axes)
         rng = np.random.default_rng(self.seed)
-        for _ in range(int(np.clip(_BUDGET // (len(self.sample) * self.dim), 1, _STARTS))):
+        rows = len(self.sample) + (0 if self.population is None else len(self.population))
+        fewest = 0 if isinstance(self.sample, Masked) else 1
+        for _ in range(int(np.clip(_BUDGET // (rows * self.dim), fewest, _STARTS))):
             start = self.at(self.vertex(rng.standard_normal(self.dim)))
             yield from (self.climb(start, sign) for sign in (1, -1))
 
@@ -102,12 +110,16 @@ class _Search:
         values = self.domain.linear_minimizer(-np.ones(len(coordinates)))
         return self.at(SparseVector(zip(coordinates, values, strict=True)))
 
-    def on_rarely_seen(self, sample: Masked) -> Iterator[Witness]:
-        """Points spread over the unseen coordinates, and over the few that are seen least."""
+    def on_unusual_columns(self, sample: Masked) -> Iterator[Witness]:
+        """Points spread over the coordinates that are seen least, or most."""
         seen, _ = sample.moments(np.zeros(self.dim), sample.shares())
+        yield self.at(self.vertex((seen == seen.min()).astype(float)))
         ranks = [rank for rank in (0, 3, 15, _SPREAD) if rank < self.dim]
-        for level in np.unique(np.partition(seen, ranks)[ranks]):
-            yield self.at(self.vertex((seen <= level).astype(float)))
+        for order in (np.argpartition(sign * seen, ranks) for sign in (1, -1)):
+            for rank in ranks:
+                direction = np.zeros(self.dim)
+                direction[order[: rank + 1]] = 1
+                yield self.at(self.vertex(direction))
 
     def climb(self, best: Witness, sign: int) -> Witness:
         """Frank–Wolfe ascent on sign·(F − F̂), which halves its step whenever it fails."""
@@ -130,10 +142,8 @@ class _Search:
         return best
 
     def risk_slope(self, point: Witness) -> Array:
-        if isinstance(self.distribution, Empirical):
-            return self.problem.subgradient(point.w, self.distribution.data)
-        if self.dim > _DIFFERENCED_DIM:
-            return self.problem.subgradient(point.w, self.stand_in)
+        if self.population is not None:
+            return np.asarray(self.problem.subgradient(point.w, self.population))
         width = 1e-7 * self.domain.reach(self.dim)
         nearby = point.w + width * np.eye(len(point.w))
         risks = np.array([self.problem.risk(w, self.distribution) for w in nearby])
@@ -141,8 +151,12 @@ class _Search:
         return slope
 
     @cached_property
-    def stand_in(self) -> Sample:
+    def population(self) -> Sample | None:
+        """The sample whose slope is F's, or stands in for it where differences would cost more."""
+        if isinstance(self.distribution, Empirical):
+            return self.distribution.data
+        if self.dim <= _DIFFERENCED_DIM:
+            return None
         n = len(self.sample)
-        return self.distribution.sample(
-            int(np.clip(_BUDGET // self.dim, 4 * n, 100 * n)), self.seed
-        )
+        rows = int(np.clip(_BUDGET // self.dim, 4 * n, 100 * n))
+        return self.distribution.sample(rows, self.seed)

@@ -16,11 +16,13 @@ from sco.problems.distributions import Distribution
 from sco.problems.masked.missing_data import MissingData
 from sco.problems.norms import norm
 from sco.problems.problem import Problem
-from sco.problems.sampling import Empirical
+from sco.problems.samples import Sample
+from sco.problems.sampling import Empirical, row_bytes
 from sco.problems.seeds import derive_seed
+from sco.problems.sparse_vector import SparseVector
 
-_BATCH_ENTRIES = 1 << 22
-_BATCH_ROWS = 16, 4096
+_BATCH_BYTES = 1 << 21
+_BATCH_ROWS = 1 << 14
 _ESTIMATE_STREAM = 0x7269736B
 _NOT_LEARNT = "this is the population minimiser, which was not learnt from a sample"
 
@@ -53,7 +55,11 @@ def optimum(problem: Problem, distribution: Distribution) -> Fit:
 
 
 def estimate_risk(
-    problem: Problem, w: ArrayLike, distribution: Distribution, n: int = 10_000, seed: int = 0
+    problem: Problem,
+    w: ArrayLike | SparseVector,
+    distribution: Distribution,
+    n: int = 10_000,
+    seed: int = 0,
 ) -> Estimate:
     """F(w) from n fresh examples, drawn in batches.
 
@@ -63,25 +69,35 @@ def estimate_risk(
     check_setting(problem, distribution)
     n = _checks.integer("n", n, 2)
     _checks.require_memory(32 * n, f"the losses of {n} examples")
-    losses, weights = np.empty(n), np.ones(n)
-    start, rows = 0, _BATCH_ROWS[0]
+    losses, weights = np.empty(n), None
+    start, rows = 0, 4
     while start < n:
         batch = slice(start, min(start + rows, n))
         sample = distribution.sample(batch.stop - start, derive_seed(seed, _ESTIMATE_STREAM, start))
         losses[batch] = problem.losses(w, sample)
         if sample.weights is not None:
+            weights = np.ones(n) if weights is None else weights
             weights[batch] = sample.weights
-        start, rows = batch.stop, int(np.clip(_BATCH_ENTRIES / sample.dim, *_BATCH_ROWS))
+        start, rows = batch.stop, _batch_rows(sample)
+    if weights is None:
+        return mean_and_error(losses)
     if not weights.any():
         raise ValueError("all the examples drawn have weight 0")
-    return mean_and_error(losses[weights > 0], weights[weights > 0])
+    return mean_and_error(losses[weights > 0], weights[weights > 0] / weights.max())
+
+
+def _batch_rows(sample: Sample) -> int:
+    """Enough rows like these to fill the cache, and to outweigh the cost of reading w."""
+    room = _BATCH_BYTES + (32 * sample.dim if sample.dim < math.inf else 0)
+    return int(np.clip(room / (1 + row_bytes(sample)), 1, _BATCH_ROWS))
 
 
 def mean_and_error(values: Any, weights: Any = None) -> Estimate:
     """The mean of independent `values`. Its error is NaN for one value, or an infinite mean."""
     values = np.asarray(values, dtype=float)
-    mean, n = float(np.average(values, weights=weights)), len(values)
+    n = len(values)
+    shares = 1 / n if weights is None else weights / weights.sum()
+    mean = float(np.sum(shares * values))
     if n < 2 or not math.isfinite(mean):
         return Estimate(mean, math.nan)
-    shares = 1 / n if weights is None else weights / weights.sum()
     return Estimate(mean, norm(shares * (values - mean)) * math.sqrt(n / (n - 1)))

@@ -46,7 +46,7 @@ def coin(n: int) -> Instance:
     f = 1 − w·toss, less its constant: an example is z = −toss. Every learner's excess risk on n
     examples is of order 1/√n.
     """
-    bias = 1 / math.sqrt(_checks.integer("n", n))
+    bias = math.sqrt(1 / _checks.integer("n", n))
     problem = sco.Problem(sco.Linear(), sco.Ball(1.0), lipschitz=1.0)
     truth = sco.CustomDistribution(
         partial(_draw_tosses, bias), risk=partial(_coin_risk, bias), optimum=[1.0], problem=problem

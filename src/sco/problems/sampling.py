@@ -12,9 +12,18 @@ from numpy.typing import ArrayLike
 from sco import _checks
 from sco._checks import Array
 from sco.problems.distributions import Distribution, NoExactRisk
+from sco.problems.matrices import is_sparse
 from sco.problems.problem import Problem
 from sco.problems.samples import Sample
 from sco.problems.seeds import generator
+
+
+def row_bytes(sample: Sample) -> float:
+    """The mean size of a row in the matrices that the sample stores: 0 if it is generated."""
+    matrices = [part for part in vars(sample).values() if getattr(part, "ndim", 0) == 2]
+    return float(
+        sum(m.size * (m.dtype.itemsize + 8 * is_sparse(m)) for m in matrices) / len(sample)
+    )
 
 
 @dataclass(frozen=True, eq=False, init=False)
@@ -34,7 +43,7 @@ class Empirical(Distribution):
 
     def sample(self, n: int, seed: int = 0) -> Sample:
         n, rng = _checks.integer("n", n), generator(seed)
-        _checks.require_memory(n * (24 + self._row_bytes), f"a sample of {n} rows")
+        _checks.require_memory(n * (24 + row_bytes(self.data)), f"a sample of {n} rows")
         if self.data.weights is None:
             rows = rng.integers(len(self.data), size=n)
         else:
@@ -48,12 +57,6 @@ class Empirical(Distribution):
     @cached_property
     def _cumulative(self) -> Array:
         return np.cumsum(self.data.shares())
-
-    @cached_property
-    def _row_bytes(self) -> float:
-        """The mean size of a row, from the dense and sparse arrays that the sample holds."""
-        arrays = [part for part in vars(self.data).values() if np.ndim(part) == 2]
-        return float(sum(part.size * part.dtype.itemsize for part in arrays) / len(self.data))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
