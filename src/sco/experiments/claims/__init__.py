@@ -1,13 +1,13 @@
 """The claims of the theory, each with an experiment. `claims.toml` holds their text."""
 
 import importlib
-import time
 import tomllib
 import zlib
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
-from typing import Any
+from typing import Any, cast
 
 from sco.experiments.claims.lab import Check, Lab
 from sco.problems.seeds import derive_seed
@@ -22,7 +22,13 @@ class Claim:
     title: str
     source: str
     statement: str
+    why: str
     experiment: str
+
+    @property
+    def function(self) -> Callable[[Lab], None]:
+        module = importlib.import_module(f"{__name__}.{self.part}")
+        return cast(Callable[[Lab], None], getattr(module, self.id.replace("-", "_")))
 
 
 @dataclass(frozen=True)
@@ -31,7 +37,6 @@ class Outcome:
 
     claim: Claim
     lab: Lab
-    seconds: float
     error: str | None
 
     @property
@@ -58,11 +63,10 @@ def all_claims() -> dict[str, Claim]:
 
 
 def run_claim(claim: Claim, *, quick: bool = False, seed: int = 0) -> Outcome:
-    module = importlib.import_module(f"{__name__}.{claim.part}")
     lab = Lab(quick, derive_seed(seed, zlib.crc32(claim.id.encode())))
-    start, error = time.perf_counter(), None
+    error = None
     try:
-        getattr(module, claim.id.replace("-", "_"))(lab)
+        claim.function(lab)
     except Exception as failure:  # one broken learner must not hide the other verdicts
         error = f"{type(failure).__name__}: {failure}"
-    return Outcome(claim, lab, time.perf_counter() - start, error)
+    return Outcome(claim, lab, error)

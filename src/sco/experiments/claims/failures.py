@@ -8,6 +8,7 @@ from typing import Any
 import sco
 from sco import instances
 from sco.experiments.claims.lab import Lab, excess_of
+from sco.problems.distributions import Distribution
 
 # A gap of 1e-8 places a minimiser only to within about this.
 SOLVER_ERROR = 5e-4
@@ -64,7 +65,9 @@ def erm_fails(lab: Lab) -> None:
 def unique_erm_fails(lab: Lab) -> None:
     lab.axes("examples, n", "population risk", log="x")
     problem, truth = tie_broken()
-    erms = {n: sco.ERM().fit(problem, truth.sample(n, lab.seed)).w for n in (30, 100, 300, 1000)}
+    erms: dict[int, Any] = {
+        n: sco.ERM().fit(problem, truth.sample(n, lab.seed)).w for n in (30, 100, 300, 1000)
+    }
     risks = {n: problem.risk(w, truth) for n, w in erms.items()}
     lab.compare("the unique ERM", "n", risks, lambda n: 0.51)
     best = sco.optimum(problem, truth).objective
@@ -77,7 +80,7 @@ def constraint_fails(lab: Lab) -> None:
     unit, centred = instances.mask()
     far = sco.MissingData(dim=math.inf, center=sco.SparseVector({0: 1.0}))
 
-    def excess(truth: sco.MissingData, radius: float) -> float:
+    def excess(truth: Distribution, radius: float) -> float:
         problem = replace(unit, domain=sco.Ball(radius))
         # On the unit ball, both distributions have an optimum of risk 0.
         return unit.risk(sco.ERM(ties="unseen").fit(problem, truth.sample(100, lab.seed)).w, truth)

@@ -39,7 +39,11 @@ class Check:
         over = self.measured - self.predicted
         miss = {"=": abs(over), "≤": over, "≥": -over}[self.relation]
         precise = self.error <= NOISIEST * abs(self.predicted)
-        return precise and miss <= self.tolerance + STANDARD_ERRORS * self.error
+        return precise and miss <= self.allowance
+
+    @property
+    def allowance(self) -> float:
+        return self.tolerance + STANDARD_ERRORS * self.error
 
     @property
     def prediction(self) -> str:
@@ -47,7 +51,8 @@ class Check:
 
     @property
     def measurement(self) -> str:
-        return f"{self.measured:.4g} ± {self.error:.2g}"
+        error = np.format_float_positional(self.error, 2, fractional=False, trim="-")
+        return f"{self.measured:.4g} ± {error}"
 
 
 @dataclass(frozen=True)
@@ -147,7 +152,7 @@ class Lab:
             np.mean(values > theorem(n=n, delta=DELTA, **constants))
             for n, values in measured.items()
         ]
-        self.at_most(f"share of trials above the bound for δ = {DELTA}", DELTA, max(above))
+        self.at_most(f"share of trials above the bound for δ = {DELTA}", DELTA, float(max(above)))
 
     def show(self, label: str, measured: dict[Any, Any]) -> None:
         """Draws measurements that have no predicted value."""

@@ -1,6 +1,7 @@
 """What later work added."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -20,7 +21,7 @@ def feldman(lab: Lab) -> None:
 
     excess = {n: lab.repeat(truth, n, worst, 1) for n in (6, 10, 12, 13, 11)}
     lab.compare("the worst ERM, d = 16", "n", excess, lambda n: (1 - (1 - 2**-n) ** 2048) / 4)
-    sample = truth.sample(6, lab.seed)
+    sample: Any = truth.sample(6, lab.seed)
     word = instances.feldman_erm(problem, sample)
     lab.equal("an unseen word's empirical risk", 1 / 2, problem.empirical_risk(word, sample))
     estimate = sco.estimate_risk(problem, word, truth, lab.trials, lab.seed)
@@ -33,20 +34,22 @@ def gd_overfits(lab: Lab) -> None:
     for n in (6, 10) if lab.quick else (6, 10, 14):
         problem, truth = instances.overfitting_descent(n)
         step = 1 / math.sqrt(n)
-        fit = sco.GradientDescent(n, step=step).fit(problem, truth.sample(n, lab.seed))
+        fit: Any = sco.GradientDescent(n, step=step).fit(problem, truth.sample(n, lab.seed))
         # The optimum's risk is 0, to within 1e-10.
         last[n], averaged[n] = problem.risk(fit.last, truth), problem.risk(fit.w, truth)
         sgd = excess_of(sco.SGD(step=step), problem, truth)
         stochastic[n] = lab.repeat(truth, n, sgd, (20 if n < 14 else 4) / lab.trials)
     lab.compare("full batch, last point", "n", last, _last_point_risk, tolerance=1e-5)
-    lab.compare("full batch, average", "n", averaged, _AVERAGED_DESCENT_RISK.get, tolerance=5e-4)
+    lab.compare(
+        "full batch, average", "n", averaged, lambda n: _AVERAGED_DESCENT_RISK[n], tolerance=5e-4
+    )
     lab.show("SGD, average", stochastic)
     lab.at_most(f"SGD against half of full batch, n = {n}", averaged[n] / 2, stochastic[n].mean())
 
 
 def _last_point_risk(n: int) -> float:
     """η·E√Binomial(n − 1, 1/2)."""
-    return sum(math.comb(n - 1, k) * math.sqrt(k / n) for k in range(n)) / 2 ** (n - 1)
+    return sum(math.comb(n - 1, k) * math.sqrt(k / n) for k in range(n)) / (1 << (n - 1))
 
 
 def gd_unstable(lab: Lab) -> None:

@@ -2,6 +2,7 @@
 
 import math
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -64,7 +65,7 @@ def linearise(lab: Lab) -> None:
         return {t: t * regret_of(learner, problem, sample[:t]) for t in range(1, n + 1)}
 
     def tangents(sample: sco.Sample) -> sco.Points:
-        played = learner.fit(squared, sample, record="w").points
+        played: Any = learner.fit(squared, sample, record="w").points
         return sco.Points([squared.subgradient(w, sample[t]) for t, w in enumerate(played[:n])])
 
     # Each step lands on the last label, so from round 2 on the loss is 1/2 and its slope is ±1.
@@ -89,6 +90,6 @@ def mirror_descent(lab: Lab) -> None:
         learner = sco.MirrorDescent(sco.Entropy(), lazy=lazy)
         regrets = {n: regret_of(learner, *experts(n)) for n in SIZES}
         lab.compare(form, "n", regrets, lambda n: math.tanh(math.sqrt(2 * spread / n)) / 2)
-        fit = sco.MirrorDescent(sco.Euclidean(), lazy=lazy, step=1.0).fit(line, gradients)
+        fit: Any = sco.MirrorDescent(sco.Euclidean(), lazy=lazy, step=1.0).fit(line, gradients)
         lab.equal(f"{form}, Euclidean: the point after gradients 2 and −1", end, fit.last[0])
     lab.bounded("bound", regrets, bounds.ftrl_regret, lipschitz=1, spread=spread)

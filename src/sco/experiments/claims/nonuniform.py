@@ -30,7 +30,9 @@ def _gap(lab: Lab, length: float, n: int = _N) -> float:
 def no_uniform(lab: Lab) -> None:
     lab.axes("examples, n", "population − empirical risk", log="x")
     sizes = (1, 10, 100, _N)
-    lab.compare("t = 1", "n", {n: _gap(lab, 1.0, n) for n in sizes}, lambda n: 1 / 2)
+    lab.compare(
+        "at an unseen unit vector", "n", {n: _gap(lab, 1.0, n) for n in sizes}, lambda n: 1 / 2
+    )
     problem, truth = _curved(instances.mask())
     erms = {n: excess_of(sco.ERM(), problem, truth)(truth.sample(n, lab.seed)) for n in sizes}
     lab.compare("at the ERM", "n", erms, lambda n: 0, tolerance=SOLVER_ERROR)
@@ -48,7 +50,12 @@ def no_uniform(lab: Lab) -> None:
 def no_local_uniform(lab: Lab) -> None:
     lab.axes("excess risk allowed, ε", "population − empirical risk", log="xy")
     levels = (1.0, 0.1, 0.001, 0.0001, 0.01)
-    lab.compare("t = ε", "ε", {eps: _gap(lab, eps) for eps in levels}, lambda eps: eps / 2)
+    lab.compare(
+        "at length ε along an unseen coordinate",
+        "ε",
+        {eps: _gap(lab, eps) for eps in levels},
+        lambda eps: eps / 2,
+    )
     for eps in levels:
         lab.at_most(f"excess risk of that point, ε = {eps:g}", eps, _along_unseen(lab, eps)[1])
 
@@ -66,9 +73,10 @@ def approximate_erm(lab: Lab) -> None:
 
 def not_strict(lab: Lab) -> None:
     lab.axes("level, c", "risk at t = 2c")
-    risks = {t / 2: _along_unseen(lab, t) for t in sorted(LENGTHS, key=lambda t: t == 0.5)}
-    lab.compare("empirical", "c", {c: risks[c][0] for c in risks}, lambda c: 2 * _LAM * c * c)
+    risks = {t / 2: _along_unseen(lab, t) for t in LENGTHS}
+    lab.equal("empirical risk at the level 1/4", 1 / 16, risks[1 / 4][0])
     lab.compare("population", "c", {c: risks[c][1] for c in risks}, lambda c: c + 2 * _LAM * c * c)
+    lab.compare("empirical", "c", {c: risks[c][0] for c in risks}, lambda c: 2 * _LAM * c * c)
 
 
 def taxonomy(lab: Lab) -> None:

@@ -101,7 +101,7 @@ def stable_almost_erm(lab: Lab) -> None:
     lab.compare("ERM on Ridge: β", "n", betas, lambda n: (1 / n + 1 / (n - 1)) / 2)
     measure = excess_of(sco.ERM(), *ridge)
     excess = {n: lab.repeat(ridge.distribution, n - 1, measure, 0.4) for n in sizes}
-    lab.compare("its excess risk on n − 1", "n", excess, lambda n: 1 / (2 * (n - 1)))
+    lab.compare("ERM on Ridge: excess risk", "n", excess, lambda n: 1 / (2 * (n - 1)))
 
 
 def norm_stability(lab: Lab) -> None:
