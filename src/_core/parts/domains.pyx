@@ -7,11 +7,11 @@ from libc.float cimport DBL_MIN
 from libc.math cimport INFINITY, copysign, exp, fabs, log
 from libc.string cimport memcpy
 
-from sco._core.arrays cimport doubles, writable_doubles
-from sco._core.parts.norms cimport dense_row, first_fault, row_norm
+from sco._core.arrays cimport doubles, optional_doubles, writable_doubles
+from sco._core.parts.norms cimport dense_row, first_fault, row_norm, scale
 from sco._core.parts.thresholds cimport Level, Threshold, ThresholdKernels_for
 from sco._core.rows cimport Row, RowKernels_for, column_of, value_of
-from sco._core.runtime cimport instruction_set
+from sco._core.runtime cimport check_interrupt, instruction_set
 
 cnp.import_array()
 
@@ -21,6 +21,7 @@ def is_float_vector(value):
     return (
         cnp.PyArray_CheckExact(value)
         and cnp.PyArray_NDIM(<cnp.ndarray>value) == 1
+        and cnp.PyArray_DIM(<cnp.ndarray>value, 0) > 0
         and cnp.PyArray_TYPE(<cnp.ndarray>value) == cnp.NPY_FLOAT64
         and cnp.PyArray_ISCARRAY_RO(<cnp.ndarray>value)
     )
@@ -64,12 +65,20 @@ cdef class Domain:
 
     def nearest(self, v, double tau=0):
         """`prox` of the float64 vector v, as a new array."""
-        doubles(v, self.dim)
         result = v.copy()
-        cdef double* w = writable_doubles(result, self.dim)
-        with nogil:
-            self.prox(w, tau)
+        self.project_rows(result[None], np.full(1, tau))
         return result
+
+    def project_rows(self, matrix, taus=None):
+        """`prox` of each row of a finite float64 matrix, in place; without `taus`, `project`."""
+        cdef Py_ssize_t i, n = len(matrix), period = 1 + (1 << 16) // self.dim
+        cdef double* rows = writable_doubles(matrix, n * self.dim)
+        cdef const double* tau = optional_doubles(taus, n)
+        with nogil:
+            for i in range(n):
+                self.prox(rows + i * self.dim, 0 if tau == NULL else tau[i])
+                if i % period == 0:
+                    check_interrupt()
 
     def largest_score(self, v):
         """`support` of the float64 vector v."""
@@ -94,12 +103,6 @@ cdef class Ball(NormBall):
                 scale(w, self.dim, 1 / max(row_norm(&row, INFINITY), 1))
                 length = row_norm(&row, 2)
             scale(w, self.dim, self.radius / length)
-
-
-cdef inline void scale(double* w, Py_ssize_t dim, double factor) noexcept nogil:
-    cdef Py_ssize_t j
-    for j in range(dim):
-        w[j] *= factor
 
 
 cdef class L1Ball(NormBall):
@@ -135,7 +138,7 @@ cdef class Simplex(Domain):
 
 
 cdef class LpBall(NormBall):
-    """For 1 < p ≤ 2. In units of the radius, each size x solves x + μ·x^(p−1) = |v|."""
+    """For 1 < p < inf. In units of the radius, each size x solves x + μ·x^(p−1) = |v|."""
 
     def __cinit__(self, Py_ssize_t dim, *_shape):
         self.scratch = np.empty(dim)
@@ -149,8 +152,9 @@ cdef class LpBall(NormBall):
             return
         # Newton's method on log Σx^p against log μ, inside a bracket.
         cdef double unit = log(self.radius), largest = log(row_norm(&row, INFINITY))
-        cdef double high = largest + log(self.dim) * (p - 1) / p - unit
-        cdef double low = high - 60, log_mu = high, total, slope, share = 0, log_x, power, step
+        cdef double high = largest + log(self.dim) * (p - 1) / p - unit, low = high - 60
+        cdef double log_mu = high + log(1 - self.radius / length)
+        cdef double total, slope, share = 0, log_x, power, step
         cdef Py_ssize_t j
         cdef int _attempt
         for _attempt in range(100):

@@ -4,7 +4,7 @@ cimport cython
 cimport numpy as cnp
 from libc.math cimport isfinite
 
-from sco._core.arrays cimport optional_doubles
+from sco._core.arrays cimport doubles, optional_doubles
 from sco._core.parts.lanes cimport Lane, drive, lanes_for
 from sco._core.parts.losses cimport ScalarLoss, accepts
 from sco._core.rows cimport Row, Rows, add_scaled, dot, fetch
@@ -29,7 +29,8 @@ cdef tuple sweep(ScalarLoss loss, Rows rows, labels, shares, w):
     cdef double work = rows.storage.stored + 16. * rows.n
     cdef int count = lanes_for(work, 0 if shares is None else rows.dim)
     lanes = [ScoreLane(loss, labels, rows.n, intercept) for _ in range(count)]
-    return drive(lanes, rows, w, rows.dim + intercept, shares, work)
+    cdef Py_ssize_t size = rows.dim + intercept
+    return drive(lanes, rows, doubles(w, size), shares, size, work)
 
 
 @cython.final

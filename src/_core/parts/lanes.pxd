@@ -15,5 +15,5 @@ cdef class Lane:
 # How many lanes suit a pass. It depends on sizes alone, so the bits do not depend on the threads.
 cdef int lanes_for(double work, Py_ssize_t gradient_size) noexcept
 
-# Gives (values, gradient or None). `work` is the pass's cost, in matrix entries.
-cdef tuple drive(list lanes, Rows rows, point, Py_ssize_t dim, shares, double work)
+# Gives (values, a gradient of `size` entries or None). `work` is the pass's cost, in entries.
+cdef tuple drive(list lanes, Rows rows, const double* w, shares, Py_ssize_t size, double work)

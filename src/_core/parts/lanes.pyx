@@ -5,7 +5,7 @@ import numpy as np
 cimport numpy as cnp
 from cython.parallel cimport prange
 
-from sco._core.arrays cimport doubles, optional_doubles, writable_doubles
+from sco._core.arrays cimport optional_doubles, writable_doubles
 from sco._core.rows cimport Rows
 from sco._core.runtime cimport check_interrupt, threads_for
 
@@ -24,24 +24,26 @@ cdef class Lane:
 
 cdef int lanes_for(double work, Py_ssize_t gradient_size) noexcept:
     cdef int count = 1
-    while count < MOST_LANES and 2 * count * max(<double>WORK_PER_LANE, 16. * gradient_size) <= work:
+    cdef double least = max(<double>WORK_PER_LANE, 16. * gradient_size)
+    while count < MOST_LANES and 2 * count * least <= work:
         count *= 2
     return count
 
 
-cdef tuple drive(list lanes, Rows rows, point, Py_ssize_t dim, shares, double work):
+cdef tuple drive(list lanes, Rows rows, const double* w, shares, Py_ssize_t size, double work):
     cdef int count = len(lanes), k
     cdef void* table[MOST_LANES]
     cdef Lane lane
     values = np.zeros(rows.n)
     # The padding keeps two lanes' sums out of one cache line.
-    partial = None if shares is None else np.zeros((count, dim + 16 * (count > 1)))
+    partial = None if shares is None else np.zeros((count, size + 16 * (count > 1)))
     for k, lane in enumerate(lanes):
         table[k] = <void*>lane
-        lane.rows, lane.w = rows, doubles(point, dim)
-        lane.shares, lane.values = optional_doubles(shares, rows.n), writable_doubles(values, rows.n)
+        lane.rows, lane.w = rows, w
+        lane.shares = optional_doubles(shares, rows.n)
+        lane.values = writable_doubles(values, rows.n)
         if shares is not None:
-            lane.gradient = writable_doubles(partial[k, :dim], dim)
+            lane.gradient = writable_doubles(partial[k, :size], size)
     cdef Py_ssize_t run = <Py_ssize_t>(rows.n * min(1, WORK_PER_INTERRUPT_CHECK / work)) + 1
     cdef int threads = min(count, threads_for(work))
     try:
@@ -54,7 +56,7 @@ cdef tuple drive(list lanes, Rows rows, point, Py_ssize_t dim, shares, double wo
         visit_all(table, count, rows.n, run, 1)
     if shares is None:
         return values, None
-    return values, partial[0] if count == 1 else partial[:, :dim].sum(axis=0)
+    return values, partial[0] if count == 1 else partial[:, :size].sum(axis=0)
 
 
 cdef int visit_all(void** table, int count, Py_ssize_t n, Py_ssize_t run, int threads) except -1:

@@ -1,11 +1,15 @@
 modules += [
+  'parts/distances',
   'parts/domains',
   'parts/evaluation',
   'parts/lanes',
   'parts/losses',
+  'parts/medians',
   'parts/norms',
   'parts/oracles',
   'parts/steepness',
   'parts/thresholds',
+  'parts/triangles',
+  'parts/vectors',
 ]
 kernel_families += ['thresholds']

@@ -1,4 +1,4 @@
-from libc.math cimport INFINITY, fabs, isfinite, isnan, pow, sqrt
+from libc.math cimport INFINITY, copysign, fabs, isfinite, isnan, pow, sqrt
 
 from sco._core.parts.thresholds cimport Survey, ThresholdKernels_for
 from sco._core.rows cimport Row, RowKernels, squared_norm, value_of
@@ -40,3 +40,16 @@ cdef inline Py_ssize_t first_fault(const Row* row) noexcept nogil:
             if not isfinite(value_of(row, k)):
                 return k
     return -1
+
+
+cdef inline double slope_of(double x, double p) noexcept nogil:
+    """The derivative of |x|^p / p."""
+    if p == 1:
+        return (1.0 if x > 0 else 0.0) - (1.0 if x < 0 else 0.0)
+    return x if p == 2 else copysign(pow(fabs(x), p - 1), x)
+
+
+cdef inline void scale(double* w, Py_ssize_t dim, double factor) noexcept nogil:
+    cdef Py_ssize_t j
+    for j in range(dim):
+        w[j] *= factor

@@ -1,4 +1,4 @@
-from sco._core.rows cimport Row, Rows
+from sco._core.rows cimport Row
 
 
 # A loss of the whole vector w. An instance owns its scratch space, so it serves one thread.
@@ -19,6 +19,7 @@ cdef class Oracle:
         self, const double* w, Row* z, Py_ssize_t i, double* value, double* gradient
     ) except -1 nogil
 
-    # For `sweep`: the cost of a row, in matrix entries, and up to `count` independent copies.
-    cdef double cost(self, Rows rows) noexcept
-    cdef list for_threads(self, int count)
+
+# After `evaluate`, `example` holds the residual w − z.
+cdef class Distance(Oracle):
+    cdef double p

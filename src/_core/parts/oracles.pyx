@@ -5,12 +5,13 @@ import numpy as np
 cimport cython
 cimport numpy as cnp
 from cpython.pycapsule cimport PyCapsule_GetContext, PyCapsule_GetName, PyCapsule_GetPointer
+from libc.float cimport DBL_MIN
 from libc.math cimport INFINITY, NAN, copysign, fabs, isfinite, isnan, pow
 from libc.string cimport memcpy, memset
 
-from sco._core.arrays cimport writable_doubles
-from sco._core.parts.lanes cimport Lane, drive, lanes_for
-from sco._core.parts.norms cimport dense_row, first_fault, row_norm
+from sco._core.arrays cimport doubles, writable_doubles
+from sco._core.parts.lanes cimport Lane, drive
+from sco._core.parts.norms cimport dense_row, first_fault, row_norm, scale, slope_of
 from sco._core.rows cimport Row, Rows, add_scaled, fetch
 
 cnp.import_array()
@@ -18,6 +19,10 @@ cnp.import_array()
 ctypedef double (*Compiled)(
     double* w, double* z, double* gradient, Py_ssize_t dim, Py_ssize_t columns, void* data
 ) noexcept nogil
+
+
+class InfiniteLoss(ValueError):
+    """The loss is +inf at this point, which a solver can step back from."""
 
 
 cdef class Oracle:
@@ -44,7 +49,8 @@ cdef class Oracle:
         self.call(w, &z, i, value, gradient)
         if not isfinite(value[0]):
             with gil:
-                raise ValueError(f"row {i}: the loss is {fault(value[0])}")
+                kind = InfiniteLoss if value[0] > 0 else ValueError
+                raise kind(f"row {i}: the loss is {fault(value[0])}")
         j = first_fault(&slope)
         if j >= 0:
             with gil:
@@ -69,18 +75,9 @@ cdef class Oracle:
         """Each row's loss, and the sum of the subgradients times `shares`, which skip rows at 0."""
         if rows.dim != self.columns:
             raise ValueError(f"expected {self.columns} columns, got {rows.dim}")
-        cdef double work = rows.n * self.cost(rows)
-        cdef int count = lanes_for(work, self.dim)
-        lanes = [OracleLane(oracle) for oracle in self.for_threads(count)]
-        return drive(lanes, rows, point, self.dim, shares, work)
-
-    cdef double cost(self, Rows rows) noexcept:
-        # A user's function may be slow, so Ctrl-C is looked for after every few calls.
-        return 1 << 18
-
-    cdef list for_threads(self, int count):
-        # Nor need it be safe on threads.
-        return [self]
+        # A user's function need not be safe on threads, and may be slow to let Ctrl-C through.
+        cdef double work = rows.n * <double>(1 << 18)
+        return drive([OracleLane(self)], rows, doubles(point, self.dim), shares, self.dim, work)
 
 
 @cython.final
@@ -114,44 +111,43 @@ cdef str fault(double value):
 cdef class Distance(Oracle):
     """‖w − z‖_p, with the subgradient of least Euclidean norm."""
 
-    cdef double p
-
     def __cinit__(self, Py_ssize_t dim, Py_ssize_t columns, double p):
         if dim != columns:
             raise ValueError(f"expected {dim} columns, got {columns}")
         self.p = p
 
-    cdef double cost(self, Rows rows) noexcept:
-        return 4. * self.dim + 32
-
-    cdef list for_threads(self, int count):
-        return [self] + [Distance(self.dim, self.dim, self.p) for _ in range(count - 1)]
-
     cdef int call(
         self, const double* w, Row* z, Py_ssize_t i, double* value, double* gradient
     ) except -1 nogil:
         cdef double* r = self.example
-        cdef Py_ssize_t j, ties = 0
-        for j in range(self.dim):
+        cdef double p = self.p, factor = 1, total = 0, length
+        cdef Py_ssize_t j, dim = self.dim
+        for j in range(dim):
             r[j] = w[j] - r[j]
-        cdef double length = row_norm(z, self.p)
-        value[0] = length
+        length = value[0] = row_norm(z, p if p == 1 or p == 2 else INFINITY)
         if length == 0:
-            memset(gradient, 0, self.dim * sizeof(double))
-        elif self.p == 1:
-            for j in range(self.dim):
-                gradient[j] = (r[j] > 0) - (r[j] < 0)
-        elif self.p == 2:
-            for j in range(self.dim):
-                gradient[j] = r[j] / length
-        elif self.p == INFINITY:
-            for j in range(self.dim):
-                ties += fabs(r[j]) == length
-            for j in range(self.dim):
-                gradient[j] = copysign(1.0 / ties, r[j]) if fabs(r[j]) == length else 0
+            memset(gradient, 0, dim * sizeof(double))
+        elif p == 1:
+            for j in range(dim):
+                gradient[j] = slope_of(r[j], 1)
+        elif p == 2 and length > DBL_MIN:
+            factor = 1 / length
+            for j in range(dim):
+                gradient[j] = r[j] * factor
+        elif p == INFINITY:
+            memset(gradient, 0, dim * sizeof(double))
+            for j in range(dim):
+                if fabs(r[j]) == length:
+                    gradient[j] = copysign(1, r[j])
+                    total += 1
+            if total > 1:
+                scale(gradient, dim, 1 / total)
         else:
-            for j in range(self.dim):
-                gradient[j] = copysign(pow(fabs(r[j]) / length, self.p - 1), r[j])
+            for j in range(dim):
+                gradient[j] = slope_of(r[j] / length, p)
+                total += gradient[j] * (r[j] / length)
+            value[0] = length * pow(total, 1 / p)
+            scale(gradient, dim, pow(total, 1 / p - 1))
         return 0
 
 

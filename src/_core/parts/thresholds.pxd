@@ -28,11 +28,11 @@ cdef class Threshold:
     cdef double* kept
     cdef object scratch
 
-    # Writes the projection of v to w, which may be v. False, and w is untouched, if v is not finite.
+    # Writes the projection of v to w, which may be v. False, with w as it was, if v is not finite.
     cdef bint apply(self, const double* v, double* w) noexcept nogil
 
     cdef bint search_all(self, const double* v, Level* level) noexcept nogil
     cdef bint search_bracket(self, const double* v, Level* level) noexcept nogil
     cdef Level newton(
-        self, const double* v, Py_ssize_t count, double total, Level level, double high, Excess above
+        self, const double* v, Py_ssize_t size, double total, Level level, double high, Excess above
     ) noexcept nogil

@@ -125,14 +125,14 @@ cdef class Threshold:
         return height(low, level[0]) <= 0
 
     cdef Level newton(
-        self, const double* v, Py_ssize_t count, double total, Level level, double high, Excess above
+        self, const double* v, Py_ssize_t size, double total, Level level, double high, Excess above
     ) noexcept nogil:
         """The root, where `above` sums up further entries, all of them over `high`."""
         cdef Excess excess
         cdef double before = INFINITY
         cdef int _pass, rises = 0
         for _pass in range(MOST_PASSES):
-            excess = self.kernels.excess(v, count, level, self.sizes)
+            excess = self.kernels.excess(v, size, level, self.sizes)
             if above.count:
                 excess.sum += above.sum + above.count * height(high, level)
                 excess.count += above.count

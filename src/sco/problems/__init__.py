@@ -14,6 +14,7 @@ from sco.problems.losses import (
     SquaredHinge,
 )
 from sco.problems.oracles import CustomLoss, Distance
+from sco.problems.paths import Paths
 from sco.problems.penalties import L1, L2, ElasticNet
 from sco.problems.problem import Problem
 from sco.problems.samples import Labeled, Points, Sample
@@ -39,6 +40,7 @@ __all__ = [
     "LpBall",
     "NegLog",
     "PNorm",
+    "Paths",
     "Points",
     "Problem",
     "Quantile",

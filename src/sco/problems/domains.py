@@ -10,27 +10,40 @@ from numpy.typing import ArrayLike
 
 from sco import _checks
 from sco._checks import Array
+from sco._core.finite import all_finite
 from sco._core.parts import domains
-from sco.problems.norms import dual_exponent, norm, norm_ratio, norming_vector
+from sco.problems.norms import dual_exponent, norm, norm_ratio, norming_rows
+
+# What rounding can do to a point of W, by the bytes in an entry.
+_TOLERANCES = {8: 1e-9, 4: 1e-6}
+_BLOCK = 1 << 16
 
 
 class Domain(ABC):
-    """A closed convex set. The intercept is never part of the vectors that it sees."""
+    """A closed convex set. The intercept is never part of the vectors that it sees.
+
+    A subclass gives `holds`, `cheapest` and `reach`, which is enough for `Linear`. A `kernel` adds
+    the projection. Only `project`, `contains`, `linear_minimizer` and `support` check their input.
+    """
 
     def project(self, v: ArrayLike) -> Array:
         """The point of W nearest to v in the Euclidean norm."""
-        point = self._shaped("v", v)
+        point = v if domains.is_float_vector(v) else self._vector("v", v)
         nearest = self.kernel(point.size).projection(point)
         return _checks.finite("v", point) if nearest is None else nearest
 
-    def contains(self, w: ArrayLike, *, tol: float = 1e-9) -> bool:
-        """Whether w is in W, allowing a relative error of `tol`. NaN and inf are in no domain."""
+    def contains(self, w: ArrayLike, *, tol: float | None = None) -> bool:
+        """Whether w is in W, to a relative error of `tol`: by default 1e-9, or 1e-6 for float32.
+
+        NaN and inf are in no domain.
+        """
         point = self._shaped("w", w)
-        return bool(np.isfinite(point).all() and self._holds(point, _checks.number("tol", tol, 0)))
+        tol = _TOLERANCES[point.itemsize] if tol is None else _checks.number("tol", tol, 0)
+        return bool(all_finite(point) and self.holds(point, tol))
 
     def linear_minimizer(self, cost: ArrayLike) -> Array:
         """A point of W with the least ⟨cost, w⟩."""
-        return self._cheapest(self._vector("cost", cost))
+        return self.cheapest(self._vector("cost", cost)[None])[0]  # type: ignore[no-any-return]
 
     def support(self, direction: ArrayLike) -> float:
         """The largest ⟨direction, w⟩ over W, which may be inf."""
@@ -40,44 +53,59 @@ class Domain(ABC):
     def check_dim(self, dim: int) -> None:  # noqa: B027
         """Refuses a dimension that the domain does not have."""
 
+    def check_objective(self, loss: object, penalty: object) -> None:  # noqa: B027
+        """Refuses a loss or a penalty that no learner takes on this domain."""
+
+    @property
+    def has_projection(self) -> bool:
+        return type(self).kernel is not Domain.kernel
+
+    def innermost(self, dim: int) -> Array:
+        """Where a learner starts: the point of W nearest to 0, or without a projection a vertex."""
+        if self.has_projection:
+            return self.project(np.zeros(dim))
+        return self.linear_minimizer(np.ones(dim))
+
     def clearance(self, dim: int) -> float:
         """The least ‖w‖₂ over W, or a lower bound on it."""
         return 0.0
 
-    @abstractmethod
     def kernel(self, dim: int) -> domains.Domain:
         """The core's form of W, for one thread."""
+        raise ValueError(
+            f"{type(self).__name__} has no projection; it goes with Linear() and no penalty, "
+            "under ERM, FTL, BTL or FTPL"
+        )
 
     @abstractmethod
     def reach(self, dim: int, p: float = 2) -> float:
         """The largest ‖w‖_p over W; inf if W is unbounded."""
 
-    @abstractmethod
     def diameter(self, dim: int, p: float = 2) -> float:
-        """The largest ℓ_p distance between two points of W."""
+        """The largest ℓ_p distance between two points of W, or an upper bound on it."""
+        return 2 * self.reach(dim, p)
 
-    @abstractmethod
     def farthest(self, point: Array) -> float:
-        """The largest Euclidean distance from `point` to W."""
+        """The largest Euclidean distance from `point` to W, or an upper bound on it."""
+        return self.reach(point.size) + norm(point)
 
     @abstractmethod
-    def _holds(self, w: Array, tol: float) -> bool: ...
+    def holds(self, w: Array, tol: float) -> bool:
+        """`contains`, for a finite float32 or float64 vector."""
 
     @abstractmethod
-    def _cheapest(self, cost: Array) -> Array: ...
+    def cheapest(self, costs: Array) -> Array:
+        """`linear_minimizer` of each row of a finite float64 matrix."""
 
     def _shaped(self, name: str, value: ArrayLike) -> Array:
-        if domains.is_float_vector(value):
-            vector = value
-        else:
-            vector = _checks.vector(name, value).astype(np.float64, copy=False)
+        vector = _checks.vector(name, value)
         if not vector.size:
             raise ValueError(f"{name} is empty")
         self.check_dim(vector.size)
         return vector
 
     def _vector(self, name: str, value: ArrayLike) -> Array:
-        return _checks.finite(name, self._shaped(name, value))
+        return _checks.finite(name, self._shaped(name, value)).astype(np.float64, copy=False)
 
 
 def kernel_of(domain: Domain | None, dim: int) -> domains.Domain:
@@ -101,17 +129,11 @@ class NormBall(Domain):
     def reach(self, dim: int, p: float = 2) -> float:
         return self.radius * norm_ratio(dim, p, self.p)
 
-    def diameter(self, dim: int, p: float = 2) -> float:
-        return 2 * self.reach(dim, p)
-
-    def farthest(self, point: Array) -> float:
-        return self.radius + norm(point)
-
-    def _holds(self, w: Array, tol: float) -> bool:
+    def holds(self, w: Array, tol: float) -> bool:
         return norm(w, self.p) <= self.radius * (1 + tol)
 
-    def _cheapest(self, cost: Array) -> Array:
-        return 0.0 - self.radius * norming_vector(cost, dual_exponent(self.p))
+    def cheapest(self, costs: Array) -> Array:
+        return 0.0 - self.radius * norming_rows(costs, dual_exponent(self.p))
 
 
 @dataclass(frozen=True)
@@ -134,9 +156,11 @@ class L1Ball(NormBall):
     def farthest(self, point: Array) -> float:
         return _distance_to_vertex(-np.abs(point), self.radius)
 
-    def _cheapest(self, cost: Array) -> Array:
-        j = int(np.abs(cost).argmax())
-        return _vertex(cost.size, j, 0.0 - self.radius * np.sign(cost[j]))
+    def cheapest(self, costs: Array) -> Array:
+        steepest = np.arange(len(costs)), np.abs(costs).argmax(axis=1)
+        vertices = np.zeros(costs.shape)
+        vertices[steepest] -= self.radius * np.sign(costs[steepest])
+        return vertices
 
 
 @dataclass(frozen=True)
@@ -176,22 +200,20 @@ class Simplex(Domain):
     def farthest(self, point: Array) -> float:
         return _distance_to_vertex(point, 1.0)
 
-    def _holds(self, w: Array, tol: float) -> bool:
+    def holds(self, w: Array, tol: float) -> bool:
         return bool(w.min() >= -tol and abs(norm(w, 1) - 1) <= tol)
 
-    def _cheapest(self, cost: Array) -> Array:
-        return _vertex(cost.size, int(cost.argmin()), 1.0)
-
-
-def _vertex(dim: int, j: int, length: float) -> Array:
-    vertex = np.zeros(dim)
-    vertex[j] = length
-    return vertex
+    def cheapest(self, costs: Array) -> Array:
+        vertices = np.zeros(costs.shape)
+        vertices[np.arange(len(costs)), costs.argmin(axis=1)] = 1
+        return vertices
 
 
 def _distance_to_vertex(point: Array, length: float) -> float:
     """The distance to the farthest of the points length·e_j."""
-    return norm(point - _vertex(point.size, int(point.argmin()), length))
+    offset = point.astype(np.float64)
+    offset[point.argmin()] -= length
+    return norm(offset)
 
 
 @dataclass(frozen=True, eq=False)
@@ -258,17 +280,18 @@ class Box(Domain):
     def farthest(self, point: Array) -> float:
         return norm(np.maximum(point - self.low, self.high - point))
 
-    def _holds(self, w: Array, tol: float) -> bool:
-        slack = tol * np.abs(w).max()
-        return bool(np.all((w + slack >= self.low) & (w - slack <= self.high)))
+    def holds(self, w: Array, tol: float) -> bool:
+        (low, high), slack = self.bounds(w.size), tol * norm(w, math.inf)
+        blocks = (slice(start, start + _BLOCK) for start in range(0, w.size, _BLOCK))
+        return all(np.all((w[j] >= low[j] - slack) & (w[j] <= high[j] + slack)) for j in blocks)
 
-    def _cheapest(self, cost: Array) -> Array:
+    def cheapest(self, costs: Array) -> Array:
         idle = np.clip(0.0, self.low, self.high)
-        w = np.where(cost > 0, self.low, np.where(cost < 0, self.high, idle))
+        w = np.where(costs > 0, self.low, np.where(costs < 0, self.high, idle))
         if np.isinf(w).any():
             raise ValueError(
                 "the cost is unbounded below: "
-                f"the box does not stop coordinate {int(np.isinf(w).argmax())}"
+                f"the box does not stop coordinate {np.isinf(w).argmax() % w.shape[1]}"
             )
         return w
 

@@ -3,30 +3,46 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, field
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from sco import _checks
 from sco._checks import Array
-from sco.problems.domains import Ball, Box, Domain, L1Ball, LpBall, Simplex, check_exponent
-from sco.problems.norms import dual_exponent, norm, norming_vector
+from sco.problems.domains import Domain, LpBall, Simplex, check_exponent
+from sco.problems.norms import dual_exponent, norm, norming_rows, row_norms
+
+Lengths = TypeVar("Lengths", float, Array)
 
 
 class Geometry(ABC):
     """No domain means the whole space. Apart from `check_domain`, methods trust the domain."""
 
     norm: float
-    value: Callable[[Array], float]
+
+    def value(self, w: ArrayLike) -> float:
+        """Ψ(w)."""
+        point = _checks.finite("w", _checks.vector("w", w)).astype(np.float64, copy=False)
+        with np.errstate(over="ignore"):
+            return float(self.values(point[None])[0])
+
+    def argmin(self, theta: Array, domain: Domain | None) -> Array:
+        """The argmin over W of ⟨theta, w⟩ + Ψ(w)."""
+        return self.argmins(theta[None], domain).reshape(-1)
 
     @abstractmethod
     def check_domain(self, domain: Domain | None) -> None:
         """Refuses a domain that does not go with this geometry."""
 
     @abstractmethod
-    def argmin(self, theta: Array, domain: Domain | None) -> Array:
-        """The argmin over W of ⟨theta, w⟩ + Ψ(w)."""
+    def values(self, points: Array) -> Array:
+        """`value` of each row of a finite float64 matrix."""
+
+    @abstractmethod
+    def argmins(self, thetas: Array, domain: Domain | None) -> Array:
+        """`argmin` of each row of a finite float64 matrix."""
 
     @abstractmethod
     def range(self, domain: Domain | None, dim: int) -> float:
@@ -45,11 +61,7 @@ class Geometry(ABC):
         return ValueError(f"{self!r} does not go with {found}; {remedy}")
 
 
-def _point(w: ArrayLike) -> Array:
-    return _checks.finite("w", _checks.vector("w", w)).astype(np.float64, copy=False)
-
-
-def _half_square(length: float) -> float:
+def _half_square(length: Lengths) -> Lengths:
     return length * length / 2
 
 
@@ -59,8 +71,8 @@ class Euclidean(Geometry):
 
     norm = 2.0
 
-    def value(self, w: ArrayLike) -> float:
-        return _half_square(norm(_point(w)))
+    def values(self, points: Array) -> Array:
+        return _half_square(row_norms(points))
 
     def gradient(self, w: Array) -> Array:
         return w.copy()
@@ -68,13 +80,16 @@ class Euclidean(Geometry):
     def check_domain(self, domain: Domain | None) -> None:
         if isinstance(domain, LpBall):
             raise self._refuse(domain, f"that domain needs the geometry PNorm({domain.p})")
-        if not isinstance(domain, Ball | L1Ball | Simplex | Box | None):
+        if domain is not None and not domain.has_projection:
             raise self._refuse(
                 domain, "it needs Ball, L1Ball, Simplex, Box or no domain. FTPL and FTL serve Paths"
             )
 
-    def argmin(self, theta: Array, domain: Domain | None) -> Array:
-        return 0.0 - theta if domain is None else domain.project(0.0 - theta)
+    def argmins(self, thetas: Array, domain: Domain | None) -> Array:
+        points = 0.0 - thetas
+        if domain is not None:
+            domain.kernel(points.shape[1]).project_rows(points)
+        return points
 
     def range(self, domain: Domain | None, dim: int) -> float:
         if domain is None:
@@ -91,12 +106,9 @@ class Entropy(Geometry):
 
     norm = 1.0
 
-    def value(self, w: ArrayLike) -> float:
-        point = _point(w)
-        if (point < 0).any():
-            return math.inf
-        positive = point[point > 0]
-        return float(np.sum(positive * np.log(positive)))
+    def values(self, points: Array) -> Array:
+        sums = np.sum(points * np.log(np.where(points > 0, points, 1)), axis=1)
+        return np.where((points < 0).any(axis=1), math.inf, sums)
 
     def gradient(self, w: Array) -> Array:
         with np.errstate(divide="ignore"):
@@ -106,10 +118,10 @@ class Entropy(Geometry):
         if not isinstance(domain, Simplex):
             raise self._refuse(domain, "it needs the domain Simplex()")
 
-    def argmin(self, theta: Array, domain: Domain | None) -> Array:
-        w: Array = np.exp(theta.min() - theta)
-        w /= w.sum()
-        return w
+    def argmins(self, thetas: Array, domain: Domain | None) -> Array:
+        points: Array = np.exp(thetas.min(axis=1, keepdims=True) - thetas)
+        points /= row_norms(points, 1)[:, None]
+        return points
 
     def range(self, domain: Domain | None, dim: int) -> float:
         return math.log(dim)
@@ -128,20 +140,20 @@ class PNorm(Geometry):
         check_exponent(self.p)
         vars(self)["norm"] = float(self.p)
 
-    def value(self, w: ArrayLike) -> float:
-        return self._at_length(norm(_point(w), self.p))
+    def values(self, points: Array) -> Array:
+        return self._at_length(row_norms(points, self.p))
 
     def gradient(self, w: Array) -> Array:
-        return norm(w, self.p) / (self.p - 1) * norming_vector(w, self.p)
+        return norm(w, self.p) / (self.p - 1) * norming_rows(w[None], self.p).reshape(-1)
 
     def check_domain(self, domain: Domain | None) -> None:
         if domain is not None and not (isinstance(domain, LpBall) and domain.p == self.p):
             raise self._refuse(domain, f"it needs LpBall({self.p}) or no domain")
 
-    def argmin(self, theta: Array, domain: Domain | None) -> Array:
-        q = dual_exponent(self.p)
-        length = min((self.p - 1) * norm(theta, q), self._radius(domain, theta.size))
-        return 0.0 - length * norming_vector(theta, q)
+    def argmins(self, thetas: Array, domain: Domain | None) -> Array:
+        q, radius = dual_exponent(self.p), self._radius(domain, thetas.shape[1])
+        lengths = np.minimum((self.p - 1) * row_norms(thetas, q), radius)
+        return 0.0 - lengths[:, None] * norming_rows(thetas, q)
 
     def range(self, domain: Domain | None, dim: int) -> float:
         return self._at_length(self._radius(domain, dim))
@@ -152,7 +164,7 @@ class PNorm(Geometry):
     def _radius(self, domain: Domain | None, dim: int) -> float:
         return math.inf if domain is None else domain.reach(dim, self.p)
 
-    def _at_length(self, length: float) -> float:
+    def _at_length(self, length: Lengths) -> Lengths:
         return _half_square(length) / (self.p - 1)
 
 
@@ -165,7 +177,7 @@ class CustomGeometry(Geometry):
     the default step follows.
     """
 
-    value: Callable[[Array], float]
+    value: Callable[[Array], float] = field()  # type: ignore[assignment]
     argmin_linear: Callable[[Array], ArrayLike]
     _: KW_ONLY
     norm: float = 2
@@ -182,6 +194,12 @@ class CustomGeometry(Geometry):
 
     def check_domain(self, domain: Domain | None) -> None:
         """Any domain will do: `argmin` checks each point against it."""
+
+    def values(self, points: Array) -> Array:
+        return np.array([float(self.value(point.copy())) for point in points])
+
+    def argmins(self, thetas: Array, domain: Domain | None) -> Array:
+        return np.array([self.argmin(theta, domain) for theta in thetas])
 
     def argmin(self, theta: Array, domain: Domain | None) -> Array:
         name = "the result of argmin_linear"

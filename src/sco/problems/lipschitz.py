@@ -8,7 +8,7 @@ from sco._checks import Array
 from sco._core.parts.oracles import Oracle
 from sco._core.parts.steepness import steepness
 from sco.problems.domains import kernel_of
-from sco.problems.losses import ScoreLoss
+from sco.problems.losses import Linear, ScoreLoss
 from sco.problems.norms import dual_exponent
 from sco.problems.oracles import OracleLoss
 from sco.problems.problem import Problem
@@ -35,7 +35,8 @@ def check_lipschitz(problem: Problem, sample: Sample, first_row: int = 0) -> Non
     if isinstance(loss, ScoreLoss) and isinstance(sample, Labeled | Points):
         constants = steepness(
             loss.kernel(),
-            kernel_of(problem.domain, sample.dim),
+            # A linear loss is equally steep everywhere, and its domain may have no kernel.
+            kernel_of(None if isinstance(loss, Linear) else problem.domain, sample.dim),
             sample.rows,
             sample.labels(),
             problem.intercept,

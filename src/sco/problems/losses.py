@@ -2,12 +2,16 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, ClassVar
+
+import numpy as np
 
 from sco import _checks
 from sco._checks import Array
 from sco._core.parts import evaluation, losses
+from sco.problems.matrices import is_sparse
 from sco.problems.samples import Labeled, Points, Sample
 
 
@@ -25,6 +29,17 @@ class Loss(ABC):
     def parameters(self, sample: Sample) -> int:
         """The length of w, without the intercept."""
         return sample.dim
+
+    def example(self, x: Any, y: Any = None) -> Sample:
+        """The sample of the one example (x, y), as a stream's `step` takes it."""
+        if (y is not None) != (self.sample_type is Labeled):
+            raise TypeError(f"{self!r} {'needs a' if y is None else 'takes no'} label y")
+        row = x if is_sparse(x) else _checks.vector("x", x)
+        if row.ndim == 2 and row.shape[0] != 1:
+            raise ValueError(f"x must be one example, but has shape {row.shape}")
+        label = () if y is None else (np.reshape(_checks.real_array("y", y), -1),)
+        make: Callable[..., Sample] = self.sample_type
+        return make(row.reshape(1, -1) if row.ndim == 1 else row, *label)
 
     @abstractmethod
     def values(self, w: Array, sample: Any) -> Array:

@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
+from sco import _checks
 from sco._checks import Array
-
-_BLOCK = 1 << 16
+from sco._core.parts import vectors
 
 
 def dual_exponent(p: float) -> float:
@@ -20,20 +20,19 @@ def norm_ratio(dim: float, upper: float, lower: float) -> float:
 
 def norm(v: Array, p: float = 2) -> float:
     """‖v‖_p, summed in float64, without overflow and without a copy of v."""
-    largest = max(float(v.max(initial=0)), -float(v.min(initial=0)))
-    if p == math.inf or largest in (0, math.inf):
-        return largest
-    total = 0.0
-    for start in range(0, v.size, _BLOCK):
-        block = np.divide(v[start : start + _BLOCK], largest, dtype=np.float64)
-        total += float(np.sum(np.abs(block, out=block) ** p))
-    return float(largest * total ** (1 / p))
+    return vectors.norm(_checks.real_array("v", v), p)
 
 
-def norming_vector(v: Array, p: float) -> Array:
-    """The u with ‖u‖_q = 1 and ⟨u, v⟩ = ‖v‖_p, for 1 < p < inf and its dual q; 0 if v is."""
-    largest = norm(v, math.inf)
-    if not largest:
-        return np.zeros(v.size)
-    u: Array = np.copysign((np.abs(v) / largest) ** (p - 1), v)
-    return u / norm(u, dual_exponent(p))
+def row_norms(rows: Array, p: float = 2) -> Array:
+    """`norm` of each row of a float64 matrix."""
+    return vectors.row_norms(np.ascontiguousarray(rows), p)
+
+
+def norming_rows(rows: Array, p: float) -> Array:
+    """For each row v, the u with ‖u‖_q = 1 and ⟨u, v⟩ = ‖v‖_p, for 1 < p < inf; 0 if v is."""
+    largest = row_norms(rows, math.inf)
+    u: Array = rows / np.where(largest > 0, largest, 1)[:, None]
+    if p != 2:
+        u = np.copysign(np.abs(u) ** (p - 1), u)
+    u /= np.maximum(row_norms(u, dual_exponent(p)), 1)[:, None]
+    return u

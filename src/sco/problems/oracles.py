@@ -11,6 +11,7 @@ import numpy as np
 from sco import _checks
 from sco._checks import Array
 from sco._core.parts import oracles
+from sco._core.parts.distances import distances
 from sco.problems.losses import Loss
 from sco.problems.norms import norm_ratio
 from sco.problems.samples import Points, Sample
@@ -31,12 +32,6 @@ class OracleLoss(Loss):
     def kernel(self, columns: int) -> oracles.Oracle:
         """The core's form, for examples of `columns` entries and for one thread."""
 
-    def values(self, w: Array, sample: Points) -> Array:
-        return self.kernel(sample.dim).sweep(sample.rows, w.astype(float))[0]
-
-    def subgradient(self, w: Array, sample: Points) -> Array:
-        return self.kernel(sample.dim).sweep(sample.rows, w.astype(float), sample.shares())[1]
-
 
 @dataclass(frozen=True)
 class Distance(OracleLoss):
@@ -50,6 +45,12 @@ class Distance(OracleLoss):
 
     def lipschitz(self, dim: float, norm: float) -> float:
         return norm_ratio(dim, self.p, norm)
+
+    def values(self, w: Array, sample: Points) -> Array:
+        return distances(sample.rows, w.astype(float, copy=False), self.p)[0]
+
+    def subgradient(self, w: Array, sample: Points) -> Array:
+        return distances(sample.rows, w.astype(float, copy=False), self.p, sample.shares())[1]
 
     def steepness(self, sample: Sample, norm: float) -> Array:
         return np.full(len(sample), self.lipschitz(sample.dim, norm))
@@ -88,6 +89,12 @@ class CustomLoss(OracleLoss):
 
     def parameters(self, sample: Sample) -> int:
         return self.dim or sample.dim
+
+    def values(self, w: Array, sample: Points) -> Array:
+        return self.kernel(sample.dim).sweep(sample.rows, w.astype(float))[0]
+
+    def subgradient(self, w: Array, sample: Points) -> Array:
+        return self.kernel(sample.dim).sweep(sample.rows, w.astype(float), sample.shares())[1]
 
     def kernel(self, columns: int) -> oracles.Oracle:
         dim = self.dim or columns

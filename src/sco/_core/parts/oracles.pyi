@@ -5,6 +5,8 @@ from numpy.typing import NDArray
 
 from sco._core.rows import Rows
 
+class InfiniteLoss(ValueError): ...
+
 class Oracle:
     @property
     def dim(self) -> int: ...

@@ -1,3 +1,5 @@
 """Learners that follow the leader."""
 
-__all__: list[str] = []
+from sco.learners.leaders.learners import BTL, FTL, FTPL, FTRL
+
+__all__ = ["BTL", "FTL", "FTPL", "FTRL"]

@@ -1,0 +1,111 @@
+"""Distance(p). Any u_i of dual norm 1 gives the minorant Σ share_i·⟨u_i, w − z_i⟩, and so a gap."""
+
+import math
+from collections import deque
+from dataclasses import dataclass
+
+import numpy as np
+
+from sco._checks import Array
+from sco._core.parts.distances import distances
+from sco.learners.solvers.monitor import Monitor
+from sco.learners.solvers.oracle import medians, multipliers
+from sco.learners.solvers.oracle.progress import Incumbent, lowest
+from sco.learners.solvers.regularizer import Regularizer
+from sco.learners.solvers.task import Task
+from sco.problems.losses import Linear
+from sco.problems.matrices import Matrix, is_sparse
+from sco.problems.oracles import Distance
+from sco.problems.samples import Points
+
+# Descent gives way to the method of multipliers if this many steps do not halve the gap.
+_PATIENCE = 15
+
+
+def solve(task: Task, monitor: Monitor) -> Array:
+    loss, sample = task.problem.loss, task.sample
+    assert isinstance(loss, Distance)
+    assert isinstance(sample, Points)
+    shares = sample.shares()
+    mean = Linear().subgradient(np.zeros(sample.dim), sample)  # which also checks every row
+    if not shares.all():
+        sample, shares = sample[shares > 0], shares[shares > 0]
+    h = task.h.within(*_hull(sample.Z, bool(task.h.l1 or task.h.l2)))
+    objective = _Objective(sample, shares, float(loss.p), h)
+    best = Incumbent(monitor, h.project(mean if task.w0 is None else task.w0.astype(float)))
+    if loss.p == 1:
+        monitor.params["solver"] = "medians"
+        w, point, slope = medians.minimizer(sample.Z, shares, task.h)
+        w = h.project(w)
+        best.offer(w, objective.value(w), objective.risk(point) + lowest(h, slope, point))
+        return best.w
+    monitor.params["solver"] = "scaled descent"
+    if not _descend(objective, best, _PATIENCE if loss.p < math.inf else 0):
+        monitor.params["solver"] = "multipliers"
+        multipliers.solve(sample.Z, shares, objective.p, h, objective.value, best)
+    return best.w
+
+
+def _hull(Z: Matrix, with_origin: bool) -> tuple[Array, Array]:
+    """A box that holds a minimiser: moving w into it shortens every residual."""
+    if is_sparse(Z):
+        Z = Z.copy()  # SciPy sorts the indices in place
+        low, high = Z.min(axis=0).toarray().ravel(), Z.max(axis=0).toarray().ravel()
+    else:
+        low, high = Z.min(axis=0), Z.max(axis=0)
+    if with_origin:
+        low, high = np.minimum(low, 0), np.maximum(high, 0)
+    return low.astype(float), high.astype(float)
+
+
+@dataclass(frozen=True)
+class _Objective:
+    sample: Points
+    shares: Array
+    p: float
+    h: Regularizer
+
+    def risk(self, w: Array) -> float:
+        return float(np.sum(self.shares * distances(self.sample.rows, w, self.p)[0]))
+
+    def value(self, w: Array) -> float:
+        return self.risk(w) + self.h.value(w)
+
+    def expansion(self, w: Array) -> tuple[float, Array, Array]:
+        """The risk, its gradient, and a positive diagonal that is shaped like its Hessian."""
+        values, gradient, curvature = distances(self.sample.rows, w, self.p, self.shares, True)
+        typical = float(np.median(curvature))
+        floor = 1e-6 * (typical if typical > 0 else float(curvature.max()) or 1.0)
+        return float(np.sum(self.shares * values)), gradient, np.maximum(curvature, floor)
+
+
+def _descend(objective: _Objective, best: Incumbent, patience: int) -> bool:
+    """Proximal gradient steps in the diagonal metric, of Barzilai and Borwein's length.
+
+    Away from kinks the diagonal is close to the Hessian, the more so the higher the dimension.
+    Says whether the solver is done.
+    """
+    h, w = objective.h, best.w
+    risk, gradient, curvature = objective.expansion(w)
+    recent = deque([risk + h.value(w)], maxlen=5)
+    if best.offer(w, recent[0], risk + lowest(h, gradient, w)):
+        return True
+    stiffness, mark, waited = max(objective.p - 1, 1), best.gap, 0
+    while waited < patience:
+        metric = stiffness * curvature
+        trial = h.minimize(metric * w - gradient, metric)
+        risk, slope, bend = objective.expansion(trial)
+        value = risk + h.value(trial)
+        if best.offer(trial, value, risk + lowest(h, slope, trial)):
+            return True
+        mark, waited = (best.gap, 0) if best.gap < mark / 2 else (mark, waited + 1)
+        if value > max(recent) + 1e-14 * abs(value):
+            stiffness *= 4
+            continue
+        move = trial - w
+        rise, expected = np.sum(move * (slope - gradient)), np.sum(move * move * bend)
+        if rise > 0 and expected > 0:
+            stiffness = float(np.clip(rise / expected, stiffness / 10, 10 * objective.p))
+        w, gradient, curvature = trial, slope, bend
+        recent.append(value)
+    return False
