@@ -185,16 +185,22 @@ def strongly_convex_erm(
     strong_convexity: float,
     gap: float = 0.0,
     penalized: bool = False,
+    glm: bool = False,
     delta: float | None = None,
 ) -> float:
     """ERM: β = 2L²/(λn), or β/delta, plus L√(2·gap/λ) (Theorem 6 and equation 24).
 
     Needs f λ-strongly convex and L-Lipschitz, in any dimension. With `penalized`, L is the
     constant of the loss alone and f adds any convex penalty; the last term is then doubled, and
-    `gap` is added.
+    `gap` is added. `glm` says that the conditions of `glm_strongly_convex_erm` hold too; that
+    theorem is then used for a `delta` at which it is the better, below about 0.013.
     """
     beta = replace_one_stability(n=n, lipschitz=lipschitz, strong_convexity=strong_convexity)
     _check(n, gap=gap)
+    constants: dict[str, Any] = {"lipschitz": lipschitz, "strong_convexity": strong_convexity}
+    # The choice of theorem leaves the gap out: it must not depend on the sample.
+    if glm and glm_strongly_convex_erm(n=n, delta=delta, **constants) < _markov(beta, delta):
+        return glm_strongly_convex_erm(n=n, gap=gap, delta=delta, **constants)
     shortfall = lipschitz * math.sqrt(2 * gap / strong_convexity)
     return _markov(beta, delta) + (2 * shortfall + gap if penalized else shortfall)
 
@@ -215,12 +221,14 @@ def regularized_erm(
     strong_convexity: float = 0.0,
     gap: float = 0.0,
     penalized: bool = False,
+    glm: bool = False,
     delta: float | None = None,
 ) -> float:
     """The minimiser of F̂ + lam·Ψ: lam·D plus `strongly_convex_erm` at lam + λ (Theorem 7).
 
     Needs f L-Lipschitz, in any dimension. Give Ψ's `spread`, or for Ψ = ½‖w‖² the `radius` of W.
     `lam` defaults to `best_lam`, where the bound is 2L√(2D/(delta·n)): 2LB/√(delta·n) on a ball.
+    `glm` needs Ψ = ½‖w‖².
     """
     if spread is None and radius is not None:
         spread = _checks.number("radius", radius, 0) * radius / 2
@@ -237,6 +245,7 @@ def regularized_erm(
         strong_convexity=lam + strong_convexity,
         gap=gap,
         penalized=penalized,
+        glm=glm,
         delta=delta,
     )
 
