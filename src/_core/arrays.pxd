@@ -2,6 +2,7 @@
 # code to a module. A module that uses them calls cnp.import_array(), and keeps the array alive.
 
 cimport numpy as cnp
+from libc.string cimport memcmp
 
 
 cdef inline const void* elements(object array, int kind, Py_ssize_t size) except NULL:
@@ -51,3 +52,8 @@ cdef inline double real_at(const void* data, Py_ssize_t i, bint single) noexcept
 
 cdef inline const void* real_offset(const void* data, Py_ssize_t i, bint single) noexcept nogil:
     return <const char*>data + i * (4 if single else 8)
+
+
+cdef inline bint all_zero(const void* data, Py_ssize_t size) noexcept nogil:
+    """Whether all `size` bytes, at least one, are 0. It stops at the first that is not."""
+    return not (<const char*>data)[0] and not memcmp(data, <const char*>data + 1, size - 1)

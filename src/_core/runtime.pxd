@@ -1,5 +1,9 @@
 cdef extern from *:
-    void prefetch "__builtin_prefetch"(const void* address) noexcept nogil
+    """
+    /* Without the asm, GCC takes a function that only prefetches for pure, and drops its calls. */
+    #define SCO_PREFETCH(at) do { __builtin_prefetch(at); __asm__ volatile(""); } while (0)
+    """
+    void prefetch "SCO_PREFETCH"(const void* address) noexcept nogil
 
 # The argument of each kernel family's T_for().
 cdef int instruction_set() noexcept nogil

@@ -21,7 +21,8 @@ def test_an_empirical_minimiser_fails_where_the_regularised_one_does_not():
     fit = sco.RegularizedERM().fit(PROBLEM, sample)
     assert fit.w == CENTER
     assert fit.gap <= 1e-8
-    assert fit.bound(delta=0.05) == pytest.approx(2 / math.sqrt(50), rel=0.01)
+    assert fit.bound() == pytest.approx(2 / math.sqrt(1000), rel=0.01)
+    assert fit.bound(delta=0.05) == pytest.approx((1 + 1 / 0.05) / math.sqrt(1000), rel=0.01)
 
 
 @pytest.mark.parametrize("kind", ["SGD", "RegularizedERM"])

@@ -21,6 +21,7 @@ cdef class Descent:
     cdef Step[MAX_PENDING] steps
     cdef uint64_t[MAX_PENDING + 1] keys
     cdef Measure* partial
+    cdef char* idle
 
     # Measures example i at the current w. One sweep, which takes the steps so far along.
     cdef void measure(self, Py_ssize_t i, Measure* out) noexcept nogil

@@ -12,7 +12,7 @@ from cython.parallel cimport prange
 from libc.stdint cimport uint64_t
 
 from sco._core.arrays cimport (
-    elements, is_single, real_kind, real_offset, writable, writable_doubles
+    all_zero, elements, is_single, real_kind, real_offset, writable, writable_doubles
 )
 from sco._core.masked.generator cimport TILE, TILE_WORDS, Bits, Sweep
 from sco._core.runtime cimport pieces, threads_for
@@ -37,9 +37,17 @@ cdef class Descent:
         self.w = writable(w, kind, dim)
         if played is not None:
             self.played = writable(played, kind, dim)
-        partial = np.empty(3 * pieces(dim, STRIPE))
+        partial = np.zeros(3 * pieces(dim, STRIPE))
         self.partial = <Measure*>writable_doubles(partial, partial.size)
-        self.owners = center, w, played, partial
+        # Where w and every x are 0, w stays 0: with a sparse centre, that is nearly everywhere.
+        idle = np.zeros(pieces(dim, STRIPE), bool)
+        self.idle = <char*>writable(idle, cnp.NPY_BOOL, idle.size)
+        cdef Py_ssize_t start, size
+        for start in range(0, 0 if examples.noise else dim, STRIPE):
+            size = min(dim - start, STRIPE) * (4 if self.single else 8)
+            if all_zero(real_offset(self.center, start, self.single), size):
+                self.idle[start // STRIPE] = all_zero(real_offset(self.w, start, self.single), size)
+        self.owners = center, w, played, partial, idle
         # In float32, rounding each replayed step would cost more than the traffic it saves.
         self.depth = MAX_PENDING if dim >= REPLAY_FROM and not self.single else 1
 
@@ -82,10 +90,13 @@ cdef void sweep_stripe(Descent descent, Py_ssize_t stripe, bint write) noexcept 
     cdef Py_ssize_t tile, start, count, dim = descent.examples.dim
     cdef int t, pending = descent.pending
     cdef Sweep sweep
+    if descent.idle[stripe]:
+        return
     for t in range(pending):
         steps[t] = descent.steps[t]
-        steps[t].bits = Bits(observed[t], signs[t])
-    sweep.steps, sweep.count, sweep.next = steps, pending, Bits(observed[pending], signs[pending])
+        steps[t].bits = Bits(&observed[t][0], &signs[t][0])
+    sweep.steps, sweep.count = steps, pending
+    sweep.next = Bits(&observed[pending][0], &signs[pending][0])
     sweep.noise, sweep.write, sweep.single = descent.examples.noise, write, descent.single
     sweep.played = NULL
     for tile in range(stripe * STRIPE // TILE, pieces(min((stripe + 1) * STRIPE, dim), TILE)):

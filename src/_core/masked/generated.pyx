@@ -12,7 +12,8 @@ from libc.stdint cimport uint64_t
 from libc.string cimport memset
 
 from sco._core.arrays cimport (
-    doubles, elements, is_single, optional_doubles, real_kind, real_offset, writable_doubles
+    all_zero, doubles, elements, is_single, optional_doubles, real_kind, real_offset,
+    writable_doubles,
 )
 from sco._core.masked.generator cimport GROUP, TILE, TILE_WORDS, Group, Outcome, Tile, words_in
 from sco._core.rows cimport RowKernels_for
@@ -108,7 +109,8 @@ cdef class Generated(Examples):
                             clear(a + start, size)
                             clear(g + start, size)
                         add_tile_moments(
-                            self, &point, row, row + rows, c + row, start, size, a + start, g + start
+                            self, &point, row, row + rows, c + row, start, size,
+                            a + start, g + start,
                         )
                     check_interrupt()
 
@@ -200,9 +202,13 @@ cdef void stripe_distances(
         clear(squares.values + count, -count & 63)
         for outcome in range(outcomes(examples)):
             outcome_residuals(examples, point, outcome, start, count, True, squares.values)
+            if all_zero(squares.values, count * sizeof(double)):
+                continue
             for group in range(groups):
                 prefetch_share(examples, point, start + TILE, group, groups)
-                rows = outcome_bits(examples, row + group * GROUP, stop, outcome, start, count, &bits)
+                rows = outcome_bits(
+                    examples, row + group * GROUP, stop, outcome, start, count, &bits
+                )
                 examples.masks.kernels.masked_sums(
                     out + group * GROUP, &squares, &bits, rows, words_in(count)
                 )

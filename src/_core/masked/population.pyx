@@ -12,7 +12,7 @@ from cython.parallel cimport prange
 from libc.math cimport M_PI, exp, expm1, frexp, ldexp, log1p, nextafter, sqrt
 
 from sco._core.arrays cimport (
-    doubles, elements, is_single, real_kind, real_offset, writable_doubles
+    all_zero, doubles, elements, is_single, real_kind, real_offset, writable_doubles
 )
 from sco._core.masked.generator cimport TILE, MaskKernels_for, Outcome
 from sco._core.runtime cimport check_interrupt, instruction_set, pieces, threads_for
@@ -120,9 +120,12 @@ cdef void add_stripe(
         MaskKernels_for(instruction_set()).residuals(
             differences, real_offset(w, start, single), single, &x, NULL, 1, False, count
         )
-        HistogramKernels_for(instruction_set()).add(
-            &tally.recent, differences, count, noise, scale, edge
-        )
+        if not noise and all_zero(differences, count * sizeof(double)):
+            tally.recent.moments[0] += count
+        else:
+            HistogramKernels_for(instruction_set()).add(
+                &tally.recent, differences, count, noise, scale, edge
+            )
         for j in range(tally.recent.low * MOMENTS, (tally.recent.high + 1) * MOMENTS):
             addend = tally.recent.moments[j] - tally.carry[j]
             total = tally.total[j] + addend

@@ -1,6 +1,6 @@
 """Learning in infinite dimension, with the finite kernels.
 
-Where both the centre and the starting point are 0, every gradient is 0 too and a learner stays at 0.
+Where both the centre and the starting point are 0, so is every gradient, and a learner stays at 0.
 That leaves finitely many coordinates, and the few unseen ones that break a solver's ties.
 """
 

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from numbers import Real
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -39,6 +39,10 @@ class SparseVector(Mapping[int, float]):
 
     def __len__(self) -> int:
         return len(self._entries)
+
+    def __array__(self, *_: object, **__: object) -> NoReturn:
+        # NumPy would otherwise read the coordinates as if they were the values.
+        raise TypeError("a SparseVector has no length of its own; use its to_array(dim)")
 
     def __hash__(self) -> int:
         return hash(tuple(self._entries.items()))

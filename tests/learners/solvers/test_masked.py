@@ -7,7 +7,7 @@ import cvxpy as cp
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from scipy import sparse
 from threadpoolctl import threadpool_limits
@@ -32,6 +32,7 @@ def cvxpy_optimum(problem, sample, lam=0.0, geometry=EUCLIDEAN):
         total += problem.penalty.eps * 0.5 ** np.arange(1, sample.dim + 1) @ cp.square(w - 1)
     constraints = convex_programs.constraints(problem.domain, w)
     point = convex_programs.solved(cp.Problem(cp.Minimize(total), constraints), w)
+    assume(point is not None)
     point = point if problem.domain is None else problem.domain.project(point)
     return problem.empirical_risk(point, sample) + (lam and lam * geometry.value(point))
 

@@ -14,6 +14,7 @@ from sco.learners.solvers.masked.ties import break_ties, is_plain, seen_coordina
 from sco.learners.solvers.monitor import Monitor
 from sco.learners.solvers.task import Task
 from sco.problems.domains import Ball, NormBall
+from sco.problems.masked.generated import GeneratedMasks
 from sco.problems.masked.losses import MaskedSquared
 from sco.problems.masked.sample import Masked
 from sco.problems.masked.tiebreak import TieBreak
@@ -37,8 +38,8 @@ def solve(task: Task, monitor: Monitor) -> Array:
         monitor.params["solver"] = "exact"
         monitor.step(w, task.problem.penalty_value(w), 0.0)
         return w
-    if _is_mostly_unseen(task, sample) and monitor.record != "w":
-        return _solve_on_stored_columns(task, sample, monitor)
+    if monitor.record != "w" and (packed := _pack(task, sample)) is not None:
+        return _solve_on_columns(task, *packed, monitor)
     _checks.require_memory(48 * sample.dim, f"solving in {sample.dim} coordinates")
     start = np.zeros(sample.dim) if task.w0 is None else task.w0.astype(float)
     if max(sample.magnitude, 0 if task.w0 is None else norm(start, math.inf)) > _LARGEST_VALUE:
@@ -63,26 +64,33 @@ def _exact(task: Task, sample: Masked) -> Array | None:
     return w if domain is None or norm(w, domain.p) <= domain.radius else None
 
 
-def _is_mostly_unseen(task: Task, sample: Masked) -> bool:
-    """Whether a sparse sample has more columns than entries, and w is 0 in the empty ones."""
-    return (
-        sample.examples.sparse
-        and 0 < sample.x.data.size < sample.dim
-        and isinstance(task.h.domain, NormBall | None)
-        and not isinstance(task.problem.penalty, TieBreak)
-    )
-
-
-def _solve_on_stored_columns(task: Task, sample: Masked, monitor: Monitor) -> Array:
+def _pack(task: Task, sample: Masked) -> tuple[Array, Masked] | None:
+    """The columns in which x is ever nonzero, if few, and the sample on them. Elsewhere w is 0."""
+    if not isinstance(task.h.domain, NormBall | None) or isinstance(task.problem.penalty, TieBreak):
+        return None
+    if isinstance(sample, GeneratedMasks):
+        truth = sample.distribution
+        support = len(truth.sparse_center)
+        if truth.noise or truth.dtype != float or not 0 < support * len(sample) < sample.dim:
+            return None
+        columns = np.array(sorted(truth.sparse_center), np.int64)
+        alpha = sample.masks(sample.dim).columns(columns)
+        return columns, Masked(truth.dense_center[columns], alpha)
+    if not (sample.examples.sparse and 0 < sample.x.data.size < sample.dim):
+        return None
     x, alpha = sample.x, sample.alpha
     columns, places = np.unique(x.indices, return_inverse=True)
     places = places.astype(x.indptr.dtype)
     arrays = [csr(m.data, places, x.indptr, columns.size) for m in (x, alpha) if is_sparse(m)]
+    return columns, Masked(*arrays, weights=sample.weights)
+
+
+def _solve_on_columns(task: Task, columns: Array, packed: Masked, monitor: Monitor) -> Array:
+    assert isinstance(task.sample, Masked)
     w0 = None if task.w0 is None else task.w0[columns]
-    packed = replace(task, sample=Masked(*arrays, weights=sample.weights), w0=w0, ties="any")
-    w = np.zeros(sample.dim)
-    w[columns] = solve(packed, monitor)
-    break_ties(w, task, sample)
+    w = np.zeros(task.sample.dim)
+    w[columns] = solve(replace(task, sample=packed, w0=w0, ties="any"), monitor)
+    break_ties(w, task, task.sample)
     return w
 
 
