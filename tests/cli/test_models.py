@@ -1,6 +1,7 @@
 """`sco fit`, `sco predict` and `sco center`."""
 
 import csv
+import io
 import json
 import subprocess
 import sys
@@ -73,6 +74,7 @@ def test_regression_in_any_unit(run, unit):
         ("--ball 0.1", sco.Ball(0.1)),
         ("--l1-ball 0.1", sco.L1Ball(0.1)),
         ("--box -0.1 0.2", sco.Box(-0.1, 0.2)),
+        ("--box -inf -1e-3 --l2 1", sco.Box(-np.inf, -1e-3)),
         ("--simplex", sco.Simplex()),
         ("--positive --l2 0.1", sco.Box(0, np.inf)),
     ],
@@ -111,6 +113,20 @@ def test_predict_takes_a_fit_saved_from_python(run):
     assert run("predict m b.csv", {"b.csv": "a,b\n1,0.5\n"}).out == "2.5\n"
 
 
+def test_an_empty_column_is_named_and_left_out_of_a_fit(run):
+    _, err = run("fit a.csv --target y --out m", {"a.csv": "a,notes,y\n1,,x\n-1,,z\n"})
+    assert "skipped the empty columns 'notes'" in err
+    assert run("predict m a.csv").out == "x\nz\n"
+
+
+def test_standard_input_serves_as_the_file(run, monkeypatch):
+    expected = run("fit a.svm", {"a.svm": SVMLIGHT}).out
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(SVMLIGHT.encode())))
+    assert run("fit -").out == expected
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(b"1 4:\n")))
+    assert "standard input: line 1" in run("fit -", status=1).err
+
+
 def test_center(run):
     text = "name,=1+1,never,b\n" + "x,0,,0\n" * 3 + "y,10,NA,?\n" * 5
     out, err = run("center a.csv", {"a.csv": text})
@@ -141,6 +157,7 @@ def test_center_of_public_data(run, shared):
         ("fit gap.csv --target y", "line 3, column 'a': the value is missing"),
         ("fit stray.csv --target y", "line 3, column 'y': 'oops'"),
         ("fit real.csv --target y", "a regression loss"),
+        ("fit counts.svm --one-pass", "a regression loss"),
         ("fit one.svm", "at least 2 classes"),
         ("fit a.svm --l2 -1", "at least 0"),
         ("fit a.svm --epochs 3", "--epochs does not go with --learner erm"),
@@ -155,6 +172,7 @@ def test_an_error_is_one_line(run, words, message):
     files = {
         "a.csv": TABLE,
         "a.svm": SVMLIGHT,
+        "counts.svm": "".join(f"{k} 1:{k}\n" for k in range(50)),
         "one.svm": "1 1:1\n",
         "gap.csv": "a,b,y\n1,2,0\n,3,1\n",
         "stray.csv": "a,y\n1,0\n2,oops\n3,1\n4,1\n",

@@ -5,13 +5,13 @@ import warnings
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from numpy.testing import assert_array_equal
 
 import sco
-from sco.files import table
+from sco.files import cells, table
 
 CLEAN = "a,b,y\n1.5,1200,3\n-2,,4.25\n0.125,7,5\n"
 CLEAN_X = [[1.5, 1200], [-2, np.nan], [0.125, 7]]
@@ -36,6 +36,10 @@ SAVED_AS = {
     "thousands points": SEMICOLONS.replace("1200", "1.200"),
     "thousands spaces": SEMICOLONS.replace("1200", "1\u00a0200,0"),
     "minus sign": CLEAN.replace("-", "−"),
+    "currency": 'a,b,y\n$1.50,"1,200 €",3\n-$2,,4.25\n$0.125,7 €,5\n',
+    "per cent": "a,b,y\n150%,1200,3\n-200%,,4.25\n12.5 %,7,5\n",
+    "accountants' brackets": CLEAN.replace("-2", "(2)"),
+    "trailing minus": SEMICOLONS.replace("-2", "2,0-"),
     "all quoted": "".join('"' + line.replace(",", '","') + '"\n' for line in CLEAN.split()),
     "NA": CLEAN.replace(",,", ",NA,"),
     "question mark": CLEAN.replace(",,", ",?,"),
@@ -79,6 +83,10 @@ def test_no_header(saved, text):
         ("a,a,a.1\n1,2,3\n", ("a", "a.2", "a.1"), 1),
         ('"two\nlines",b\n1,2\n', ("two\nlines", "b"), 1),
         ("# a b\n1 2\n3 4\n", "ab", 2),
+        ("5%,95%\n1,2\n3,4\n", ("5%", "95%"), 2),
+        ("x\n1,5\nNA\n2,25\n3,5\n", "x", 4),
+        ("1,05\n2,25\n", "0", 2),
+        ("a,b\n1,2\nNA,NA\n,\n3,4\n", "ab", 3),
         ("a,b\ntrue,1\nFALSE,2\n", "ab", 2),
     ],
 )
@@ -95,6 +103,10 @@ def test_headers(saved, text, columns, rows):
         (",a,b\n0,1,2\n1,3,4\n", "row names"),
         ('"a","b"\n"1",1,2\n"2",3,4\n', "row names"),
         ("a,b\nkg,-\n1,2\n3,4\n", "line 2 as a row of units"),
+        ("a,b\n(1),(2)\n1,2\n3,4\n", "line 2 as a row of units"),
+        ("Results,,\nx,1,2\ny,3,4\n", "as a title|'0'"),
+        ('a,b,n\n1,2,x\n3,4,y\n"Source: a, b",,\n', "Source|'n'"),
+        ("n,a,b\nx,1,2\ny,3,4\n,,\nSource: a,,\nNo. 2,,\n", "Source|No. 2|'n'"),
         ("a,b\n1,2\n3,4\nTotal,6\n", "'Total,6' at the end"),
         ("n,a,b\nx,1,2\ny,3,4\nTOTAL,4,6\n\nSource: a survey\n", "TOTAL|Source|'n'"),
     ],
@@ -118,6 +130,10 @@ def test_whatever_is_skipped_is_named(saved, text, warning):
         ("x\n1,5\n2,25\n", "one with a decimal comma"),
         ("a,b\n1,2,3\n4,5\n6,7\n8,9\n", "line 2 has 3 fields, not 2"),
         ("a,b\n1,2\n4,5\n6,7\n8,9\n1,2\n1,2,3,4,5\n", "line 7 has 5 fields, not 2"),
+        ("a,b\n1,$2\n3,$0\n5,€6\n", r"line 4, column 'b': '€6' .* the unit \$"),
+        ("a,b\n1,2\n3,4%\n5,6\n", "line 3, column 'b': '4%' .* no unit"),
+        ("a,b\n1,2\n3,4\0\n", "line 3 holds a NUL"),
+        ("a,b,c\n1,2,x\nx,x,3\n1,2,x\nx,y,z\n" + "1,2,3\n" * 9, "line 3, column 'a'"),
         ("a,b\n", "no rows"),
         ("", "empty"),
         ("a,b\nx,y\nz,w\n", "no column of numbers"),
@@ -126,6 +142,37 @@ def test_whatever_is_skipped_is_named(saved, text, warning):
 def test_faults_and_ambiguities_are_named(saved, text, message):
     with pytest.raises(ValueError, match=message):
         sco.read(saved(text))
+
+
+def test_a_last_name_without_values_is_a_row(saved):
+    with pytest.warns(UserWarning, match="text columns"):
+        assert len(sco.read(saved("n\ta\tb\nx\t1\t2\ny\t3\t4\nz\t\t\n"))) == 3
+
+
+def test_a_unit_must_hold_from_block_to_block(saved, monkeypatch):
+    monkeypatch.setattr(table, "BLOCK_SIZE", 64)
+    for first, second in ("1,5%\n", "1,5\n"), ("1,5\n", "1,5%\n"):
+        with pytest.raises(ValueError, match="line 82, column 'b'"):
+            sco.read(saved("a,b\n" + first * 40 + "1,0\n" * 40 + second * 40))
+
+
+SIGNS = [*"0019..,,-+e%$() '", "€", "５", "NA", "true", "000", "inf"]
+
+
+@settings(max_examples=200)
+@given(st.lists(st.lists(st.sampled_from(SIGNS), max_size=6).map("".join), min_size=1))
+def test_converting_by_shape_is_converting_each_cell(column):
+    kinds = [cells.kind_of(cell) for cell in column]
+    assert cells.kinds_of(column) == kinds
+    for mark in ".,":
+        expected = np.array([cells.value_of(cell, mark) for cell in column])
+        expected[np.isnan(expected) & (np.array(kinds) != "missing")] = np.inf
+        assert_array_equal(cells.convert(column, mark).values, expected)
+
+
+def test_long_identifiers_are_distinct_classes(saved):
+    path = saved("a,y\n1,9007199254740993\n2,9007199254740992\n3,x\n4,y\n5,z\n")
+    assert len(sco.read(path, target="y").schema.classes) == 5
 
 
 def test_options_settle_ambiguities(saved):

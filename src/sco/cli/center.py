@@ -19,7 +19,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     problem = file_options.problem_of(args, MaskedNorm())
-    block, found = passes.whole(file_options.request_of(args, labels=None))
+    with file_options.request_of(args, labels=None) as request:
+        block, found = passes.whole(request)
     sample = Masked(block.X)
     tol = models.center_tol(block.X) if args.tol is None else args.tol
     fit = ERM(tol=tol, max_iter=args.max_iter).fit(problem, sample)

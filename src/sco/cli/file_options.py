@@ -3,8 +3,14 @@
 import argparse
 import json
 import math
-from collections.abc import Mapping
+import re
+import shutil
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from sco.files.opening import FORMATS
@@ -20,7 +26,7 @@ def add_file(parser: argparse.ArgumentParser, *, skip: bool = True) -> None:
         "file",
         metavar="FILE",
         type=Path,
-        help="svmlight, CSV, TSV, .npy or .npz; may be compressed",
+        help="svmlight, CSV, TSV, .npy or .npz; may be compressed; - is standard input",
     )
     parser.add_argument("--json", action="store_true", help="print one JSON object")
     group = parser.add_argument_group("reading", "Each is found from the file unless given.")
@@ -35,8 +41,10 @@ def add_file(parser: argparse.ArgumentParser, *, skip: bool = True) -> None:
         )
 
 
-def request_of(args: argparse.Namespace, **wanted: Any) -> Request:
-    return Request(
+@contextmanager
+def request_of(args: argparse.Namespace, **wanted: Any) -> Iterator[Request]:
+    """What to read. A pipe is first copied to a temporary file, since it is read more than once."""
+    request = Request(
         path=args.file,
         format=args.format,
         separator="\t" if args.separator in ("tab", r"\t") else args.separator,
@@ -46,9 +54,20 @@ def request_of(args: argparse.Namespace, **wanted: Any) -> Request:
         skip=getattr(args, "skip", ()),
         **wanted,
     )
+    piped = str(args.file) == "-"
+    if not (piped or args.file.is_fifo()):
+        yield request
+        return
+    with TemporaryDirectory() as folder:
+        copy = Path(folder, args.file.name)
+        with sys.stdin.buffer if piped else args.file.open("rb") as pipe, copy.open("wb") as file:
+            shutil.copyfileobj(pipe, file)
+        yield replace(request, path=copy, name="standard input" if piped else str(args.file))
 
 
 def add_problem(parser: argparse.ArgumentParser) -> None:
+    # argparse would take the bounds -inf and -1e-3 for options.
+    parser._negative_number_matcher = re.compile(r"-(\.?\d|inf)")
     group = parser.add_argument_group("penalty and domain")
     group.add_argument("--l2", type=float, metavar="LAM", help="add LAM/2 times the squared norm")
     group.add_argument("--l1", type=float, metavar="LAM", help="add LAM times the l1 norm")

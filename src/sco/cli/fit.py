@@ -8,7 +8,7 @@ from typing import Any
 
 from sco.cli import file_options
 from sco.files import passes
-from sco.files.classes import class_key
+from sco.files.classes import number_in
 from sco.files.source import Block, Request
 from sco.learners import models
 from sco.learners.fit import Fit
@@ -63,19 +63,20 @@ def run(args: argparse.Namespace) -> None:
     problem = file_options.problem_of(args, loss, intercept=args.intercept, default_l2=1e-4)
     learner = _learner_of(args)
     _check_destination(args.out, args.file)
-    request = file_options.request_of(
-        args, target=args.target, labels="classes" if classify else "numbers", complete=True
-    )
-    if args.one_pass:
-        found = passes.survey(request)
-        fits = _fit_stream(learner, problem, request, found)
-    else:
-        block, found = passes.whole(request)
-        if isinstance(learner, ERM) and args.tol is None and not classify:
-            learner = replace(learner, tol=models.regression_tol(loss, block.labels))
-        elif not isinstance(learner, ERM) and args.epochs is None:
-            learner = replace(learner, epochs=models.default_epochs(found.rows))
-        fits = [_fit(learner, problem, sample) for sample in _samples(block, found.schema)]
+    labels = "classes" if classify else "numbers"
+    with file_options.request_of(args, target=args.target, labels=labels, complete=True) as request:
+        if args.one_pass:
+            found = passes.survey(request)
+            _check_classes(found)
+            fits = _fit_stream(learner, problem, request, found)
+        else:
+            block, found = passes.whole(request)
+            _check_classes(found)
+            if isinstance(learner, ERM) and args.tol is None and not classify:
+                learner = replace(learner, tol=models.regression_tol(loss, block.labels))
+            elif not isinstance(learner, ERM) and args.epochs is None:
+                learner = replace(learner, epochs=models.default_epochs(found.rows))
+            fits = [_fit(learner, problem, sample) for sample in _samples(block, found.schema)]
     fit = replace(models.combined(fits), schema=found.schema)
     if args.out is not None:
         fit.save(args.out)
@@ -113,8 +114,20 @@ def _check_destination(out: Path | None, data: Path) -> None:
         return
     if out.is_dir() or not out.parent.is_dir():
         raise ValueError(f"--out {out} must name a file in a folder that exists")
-    if out.exists() and out.samefile(data):
+    if out.exists() and data.exists() and out.samefile(data):
         raise ValueError(f"--out {out} would overwrite the data")
+
+
+def _check_classes(found: passes.Survey) -> None:
+    """Refuses measurements, each of which would get a model of its own."""
+    classes = found.schema.classes
+    numbers = [number for number in map(number_in, classes) if number is not None]
+    fractions = len(numbers) > 2 and any(number != number.to_integral() for number in numbers)
+    if fractions or len(numbers) > max(20, found.rows / 3):
+        raise ValueError(
+            f"the {len(classes)} different labels look like measurements, not classes; "
+            "give a regression loss, such as --loss squared"
+        )
 
 
 def _samples(block: Block, schema: Schema) -> Iterator[Labeled]:
@@ -122,10 +135,6 @@ def _samples(block: Block, schema: Schema) -> Iterator[Labeled]:
     if not schema.classes:
         yield Labeled(block.X, block.labels)
         return
-    if len(schema.classes) > 2 and any(class_key(label)[0] % 1 > 0 for label in schema.classes):
-        raise ValueError(
-            "the labels are fractions, not classes; give a regression loss: --loss squared"
-        )
     for positive in models.positive_classes(len(schema.classes)):
         yield Labeled(block.X, models.signs(block.labels, positive))
 

@@ -1,7 +1,6 @@
 """`sco predict`."""
 
 import argparse
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -24,19 +23,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     fit = load(args.model)
     schema = fit.schema or Schema(dim=fit.dim)
-    request = file_options.request_of(args, labels=None, complete=True)
     # Nothing is printed until the whole file has been read without a fault.
-    predictions = np.concatenate([fit.predict(block.X) for block in passes.stream(request, schema)])
-    if not np.isfinite(predictions).all():
-        raise ValueError("a prediction overflows: the file's values are too large for this model")
+    with file_options.request_of(args, labels=None, complete=True) as request:
+        blocks = passes.stream(request, schema)
+        predictions = np.concatenate([fit.predict(block.X) for block in blocks])
     if schema.classes and not args.scores:
-        predictions = np.array(schema.classes, object)[models.winners(predictions)]
+        labels = [label if args.json else label.replace("\n", " ") for label in schema.classes]
+        predictions = np.array(labels, object)[models.winners(predictions)]
     if args.json:
         file_options.print_json({"predictions": predictions.tolist()})
         return
     for first in range(0, len(predictions), _LINES_AT_ONCE):
         rows = predictions[first : first + _LINES_AT_ONCE].tolist()
-        lines = (
-            (",".join(map(str, row)) for row in rows) if predictions.ndim > 1 else map(str, rows)
-        )
-        sys.stdout.write("".join(line.replace("\n", " ") + "\n" for line in lines))
+        lines = [",".join(map(str, row)) for row in rows] if predictions.ndim > 1 else rows
+        print("\n".join(map(str, lines)))

@@ -1,22 +1,27 @@
 """Class labels: numbered as they are met, and remembered as the file spells them."""
 
-import math
+import re
 from collections.abc import Iterable
+from decimal import Decimal
 
 import numpy as np
 
 from sco._checks import Array
 
 MAX_CLASSES = 10_000
+# 1,000 may be one or a thousand, so it stays a word.
+_NUMBER = re.compile(r"(?!.*,\d{3}$)[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d{1,3})?", re.ASCII)
 
 
-def class_key(spelling: str) -> tuple[float, str]:
+def number_in(spelling: str) -> Decimal | None:
+    """Exactly, so that long identifiers stay distinct."""
+    return Decimal(spelling.replace(",", ".")) if _NUMBER.fullmatch(spelling) else None
+
+
+def _key(spelling: str) -> tuple[bool, Decimal | str]:
     """Equal for 1, +1 and 1.0, and ordered with numbers before words."""
-    try:
-        number = float(spelling.replace(",", "."))
-    except ValueError:
-        return math.inf, spelling
-    return (number, "") if math.isfinite(number) else (math.inf, spelling)
+    number = number_in(spelling)
+    return (True, spelling) if number is None else (False, number)
 
 
 class Classes:
@@ -25,13 +30,13 @@ class Classes:
     def __init__(self, known: tuple[str, ...]) -> None:
         self._closed = bool(known)
         self._spellings = list(known)
-        self._codes = {class_key(spelling): code for code, spelling in enumerate(known)}
+        self._codes = {_key(spelling): code for code, spelling in enumerate(known)}
 
     def encode(self, spellings: Iterable[str]) -> Array:
         return np.array([self._code(spelling) for spelling in spellings], float)
 
     def ordered(self) -> tuple[str, ...]:
-        return tuple(sorted(self._spellings, key=class_key))
+        return tuple(sorted(self._spellings, key=_key))
 
     def reorder(self, codes: Array) -> Array:
         """Turns codes in order of appearance into positions in `ordered`."""
@@ -39,7 +44,7 @@ class Classes:
         return positions[codes.astype(np.intp)]
 
     def _code(self, spelling: str) -> int:
-        key = class_key(spelling)
+        key = _key(spelling)
         if key not in self._codes:
             if self._closed:
                 raise ValueError(f"the label {spelling!r} is not in the training file")

@@ -7,10 +7,9 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from io import StringIO
-from itertools import islice, pairwise
+from itertools import islice, pairwise, zip_longest
 
-from sco.files.cells import kind_of
+from sco.files.cells import Kind, kind_of, kinds_of, unit_of
 from sco.files.source import Request
 
 # In order of preference. A space stands for any run of spaces.
@@ -28,10 +27,12 @@ class Record:
     last: int
 
     @cached_property
-    def kinds(self) -> list[str]:
-        return [kind_of(cell) for cell in self.cells]
+    def kinds(self) -> list[Kind]:
+        return kinds_of(self.cells)
 
-    def holding(self, kind: str, columns: set[int]) -> list[str]:
+    def holding(self, kind: Kind, columns: set[int]) -> list[str]:
+        if kind not in self.kinds:
+            return []
         return [
             self.cells[k] for k, found in enumerate(self.kinds) if found == kind and k in columns
         ]
@@ -46,15 +47,15 @@ class Layout:
     rows: list[Record]  # the first of the data
 
 
-def records(text: str, separator: str) -> Iterator[Record]:
-    lines = (line.strip(" \n") + "\n" for line in StringIO(text))
+def records(text: str, separator: str, lines_above: int = 0) -> Iterator[Record]:
+    lines = (line[0].strip(" \n") + "\n" for line in re.finditer(r".*\n|.+", text))
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    last = 0
+    last = lines_above
     try:
         for cells in reader:
-            if any(map(str.strip, cells)):
-                yield Record([cell.strip() for cell in cells], last + 1, reader.line_num)
-            last = reader.line_num
+            first, last = last + 1, lines_above + reader.line_num
+            if any(stripped := list(map(str.strip, cells))):
+                yield Record(stripped, first, last)
     except csv.Error as error:
         raise ValueError(f"a quote is never closed, or this is not a table: {error}") from None
 
@@ -63,7 +64,10 @@ def find_layout(head: str, request: Request) -> Layout:
     separator = request.separator
     if declared := re.match(r'"?sep=(.)"?[,;\t]*(?=\n)', head):  # Excel's hint
         separator, head = separator or declared[1], head[declared.end() :]
-    separator = separator or _find_separator(head)
+    if separator is None:
+        separator = _find_separator(head)
+        if separator == "," and _is_one_column_of_decimals(_first_rows(head, separator)):
+            separator = ";"
     if separator == " ":
         head = head.removeprefix("# ")  # as numpy.savetxt writes a header
     rows = _first_rows(head, separator)
@@ -76,7 +80,6 @@ def find_layout(head: str, request: Request) -> Layout:
         data = rows[_count_titles(rows, width, numeric) :]
         if not data:
             raise ValueError("there are no rows of numbers")
-        _refuse_one_column_of_decimals(rows, data, request)
         if all(len(row.cells) < width or not row.cells[-1] for row in data):
             width -= 1  # a separator ends each line
         return Layout(separator, width, None, data[0].first - 1, data)
@@ -136,11 +139,9 @@ def _find_separator(head: str) -> str:
 
 def _numeric_columns(rows: list[Record], width: int) -> set[int]:
     """The columns that, below any titles, hold no more words than numbers."""
-    balance = Counter[int]()
-    for row in rows[len(rows) // 2 :]:
-        balance.update(k for k, kind in enumerate(row.kinds) if kind == "number")
-        balance.subtract(k for k, kind in enumerate(row.kinds) if kind == "word")
-    return {k for k in range(width) if balance[k] >= 0}
+    columns = zip_longest(*(row.kinds for row in rows[len(rows) // 2 :]))
+    worded = {k for k, kinds in enumerate(columns) if kinds.count("word") > kinds.count("number")}
+    return set(range(width)) - worded
 
 
 def _find_header(rows: list[Record], width: int, numeric: set[int], request: Request) -> int | None:
@@ -160,6 +161,10 @@ def _find_header(rows: list[Record], width: int, numeric: set[int], request: Req
     start = next((k for k in full if not rows[k].holding("word", numeric)), len(rows))
     above = [k for k in range(start) if is_worded(rows[k]) and len(rows[k].cells) >= width - 1]
     above = [k for k in above if k in full or (width == 2 and len(rows[k].cells) == 2)]
+    # Nothing below a row of numbers is a header, however many words have strayed into it.
+    filled = (k for k in full if k < start and _is_mostly_numbers(rows[k], numeric))
+    if above and (data := next((k for k in filled if k > above[0]), None)):
+        above = [k for k in above if k < data]
     if above:
         # Only lines that touch can be group names, names and units. Names differ the most.
         gaps = [k for j, k in pairwise(above) if rows[k].first > rows[j].last + 1]
@@ -175,11 +180,17 @@ def _find_header(rows: list[Record], width: int, numeric: set[int], request: Req
     return start if _has_numbers_for_names(row, rows[start + 1 :], numeric) else None
 
 
+def _is_mostly_numbers(row: Record, numeric: set[int]) -> bool:
+    return len(row.holding("number", numeric)) > max(1, len(numeric) / 2)
+
+
 def _has_numbers_for_names(row: Record, below: list[Record], numeric: set[int]) -> bool:
     """Whether a first row with numbers in it is a header, as of years or of positions."""
     words, numbers = row.holding("word", numeric), row.holding("number", numeric)
     steps = _steps(numbers)
     others = [other.holding("number", numeric) for other in below]
+    if numbers and others and others[0] and unit_of(numbers[-1]) == "%" != unit_of(others[0][-1]):
+        return all(unit_of(cell) == "%" for cell in numbers)  # as of quantiles
     if words:
         if len(steps) == 1 and min(steps) > 0 and (len(numbers) > 2 or steps == {1}):
             return True
@@ -197,7 +208,7 @@ def _has_numbers_for_names(row: Record, below: list[Record], numeric: set[int]) 
     shown = f"the word {words[0]!r}" if words else f"{', '.join(numbers[:3])} and so on"
     raise ValueError(
         f"line {row.first}, with {shown}, may be a header or a row of data; "
-        "say whether there is a header"
+        "say which with --header or --no-header (header= in Python)"
     )
 
 
@@ -211,36 +222,50 @@ def _steps(numbers: list[str]) -> set[int]:
 def _count_titles(rows: list[Record], width: int, numeric: set[int]) -> int:
     """How many rows above a table without a header are not part of it."""
     for k, row in enumerate(rows):
-        if len(row.cells) < width:
-            title = row.kinds[0] == "word"
-        else:
-            title = row.kinds[0] == "word" and 0 in numeric and width > 1 and not any(row.cells[1:])
-        if not title:
+        padded = len(row.cells) >= width
+        if row.kinds[0] != "word" or (padded and (width == 1 or any(row.cells[1:]))):
             return k
+        if padded and 0 not in numeric and all(r.first == row.last + 1 for r in rows[k + 1 :][:1]):
+            warnings.warn(
+                f"skipped line {row.first}, which has no values, as a title", stacklevel=2
+            )
     return len(rows)
 
 
 def _holds_units(row: Record, numeric: set[int]) -> bool:
     """One word alone may be a slip in a row of data. A dash is the unit of a pure number."""
+    if len(row.cells) > 1 and row.cells == [f"({k + 1})" for k in range(len(row.cells))]:
+        return True  # the columns' numbers, and not an accountant's −1, −2, ...
     units = len(row.holding("word", numeric)) + row.holding("missing", numeric).count("-")
     return units > 1 and "number" not in row.kinds
 
 
-def footer_start(text: str, separator: str, width: int) -> int:
+def footer_start(text: str, layout: Layout) -> int:
     """Where the totals and notes that end a table begin, in its last block of text."""
-    end = len(text)
-    gap = rf'[ \t"{re.escape(separator)}]*'
-    total = rf'{gap}(grand total|totals?|sum):?[ "]*{re.escape(separator)}.*'
-    note = rf'"?[^\d\s"{re.escape(separator)}][^"{re.escape(separator)}]*"?'
-    footer = re.compile(f"{total}|{note}" if width > 2 else total, re.IGNORECASE)
-    while (stop := len(text[:end].rstrip(f"\n {separator}"))) and end > len(text) - 2000:
-        start = text.rfind("\n", 0, stop) + 1
-        line = text[start:end].partition("\n")[0].rstrip()
-        if not footer.fullmatch(line) or kind_of(line) != "word" or line.count('"') % 2:
+    separator = re.escape(layout.separator)
+    total = rf'[ \t"{separator}]*(grand total|totals?|sum):?[ "]*{separator}.*'
+    note = rf'(?P<note>"[^\d\s"][^"]*"|[^\d\s"{separator}][^"{separator}]*)(?P<pad>[{separator}"]*)'
+    footer = re.compile(f"{total}|{note}" if layout.width > 2 else total, re.IGNORECASE)
+    # Below names, one more name without values is a row, unless a blank one sets it apart.
+    named_rows = 0 not in _numeric_columns(layout.rows, 1)
+    lines = text[-2000:].split("\n")[len(text) > 2000 :]
+    start, doubtful = len(lines), False
+    for k, line in reversed(list(enumerate(lines))):
+        if not line.strip(f' \t"{layout.separator}'):
+            start, doubtful = k, False
+            continue
+        found = footer.fullmatch(line.strip(" "))
+        if not found or line.count('"') % 2:
             break
-        warnings.warn(f"skipped {line[:60]!r} at the end, as a total or a note", stacklevel=2)
-        end = start
-    return end
+        if words := found.groupdict().get("note"):
+            if kind_of(words.strip('"')) != "word":
+                break
+            doubtful = doubtful or (named_rows and bool(found["pad"]))
+        start = start if doubtful else k
+    for line in lines[start:]:
+        if shown := line.strip(f' \t"{layout.separator}')[:60]:
+            warnings.warn(f"skipped {shown!r} at the end, as a total or a note", stacklevel=2)
+    return len(text) - len("\n".join(lines[start:]))
 
 
 def _has_row_names(data: list[Record]) -> bool:
@@ -250,18 +275,23 @@ def _has_row_names(data: list[Record]) -> bool:
     return named or (_steps(firsts) == {1} and firsts[0] in ("0", "1"))
 
 
-def _refuse_one_column_of_decimals(
-    rows: list[Record], data: list[Record], request: Request
-) -> None:
-    """A name above 1,5 and 2,25 may head one column, or be the title of two."""
-    above = rows[: len(rows) - len(data)]
-    if (
-        request.separator is None
-        and [len(row.cells) for row in above[-1:]] == [1]
-        and above[-1].last + 1 == data[0].first
-        and all(re.fullmatch(r"-?\d+(,\d+)?", ",".join(row.cells)) for row in data)
-    ):
+def _is_one_column_of_decimals(rows: list[Record]) -> bool:
+    """Whether rows such as 1,5 and 2,25, here split at their commas, are one number each."""
+    first = next((k for k, row in enumerate(rows) if row.kinds[0] != "word"), len(rows))
+    data = rows[first:]
+    pairs = [row.cells for row in data if len(row.cells) > 1]
+    if not (pairs and all(re.fullmatch(r"-?\d+,\d+", ",".join(cells)) for cells in pairs)):
+        return False
+    name = rows[first - 1] if first else None
+    if name and len(name.cells) > 1:
+        return False
+    if any(row.kinds == ["word"] for row in data):
+        return False
+    if len(pairs) < len(data) or any(re.match(r"0\d", cells[1]) for cells in pairs):
+        return True
+    if name and name.last + 1 == data[0].first:
         raise ValueError(
-            f"line {data[0].first} may hold two numbers, or one with a decimal comma; "
-            "give the separator (a semicolon, for one column)"
+            f"line {data[0].first} may hold two numbers, or one with a decimal comma; say which "
+            "with --separator (separator= in Python): a comma, or for one column a semicolon"
         )
+    return False

@@ -63,7 +63,7 @@ def open_text(path: Path, encoding: str) -> Iterator[IO[str]]:
         except UnicodeError as error:
             raise ValueError(
                 f"this is not {encoding.removesuffix('-sig')} text ({error}); "
-                "give its encoding, such as cp1252 or utf-16"
+                "give its encoding, such as cp1252 or utf-16, with --encoding (encoding= in Python)"
             ) from None
 
 

@@ -65,4 +65,4 @@ def _opened(request: Request) -> Iterator[Source]:
 
             yield Arrays(request)
     except ValueError as error:
-        raise ValueError(f"{request.path}: {error}") from None
+        raise ValueError(f"{request.name or request.path}: {error}") from None

@@ -19,13 +19,14 @@ from sco.problems.schema import Schema
 
 @dataclass(frozen=True, kw_only=True)
 class Request:
-    """The options of `sco.read`, and two that the commands add.
+    """The options of `sco.read`, and three that the commands add.
 
     `labels` is how to take them: "auto" means as numbers unless they are text, and None that they
     are not wanted. `complete` refuses missing values.
     """
 
     path: Path
+    name: str | None = None  # for messages, if not the path
     format: str | None = None
     target: str | int | None = None
     like: Schema | None = None

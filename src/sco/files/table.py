@@ -1,84 +1,89 @@
-"""CSV and its relatives, which pandas parses a block of lines at a time."""
+"""CSV and its relatives: which columns hold numbers, and what is wrong with their cells."""
 
 import re
 import warnings
 from collections.abc import Iterator
-from io import BytesIO
 from itertools import islice
-from typing import IO, Any, NoReturn
 
 import numpy as np
-import pandas as pd
 
 from sco._checks import Array
 from sco.files import cells
 from sco.files.columns import Columns, listing
+from sco.files.frames import Frame, Text, refuse_nul, whole_records
 from sco.files.layout import Record, find_layout, footer_start, records
-from sco.files.opening import open_text, whole_lines
+from sco.files.opening import open_text
 from sco.files.source import Block, Request, Source
 from sco.problems.schema import Schema
 
-BLOCK_SIZE = 1 << 22
+BLOCK_SIZE = 1 << 21
 _HEAD_SIZE = 1 << 18
 _PLAINLY_TEXT = 500  # words in a row
+_PLAIN = cells.UNITS.index("")
 
 
 class Table(Source):
     def __init__(self, request: Request) -> None:
         super().__init__(request)
         with open_text(request.path, request.encoding) as file:
-            head = _whole_records(file, _HEAD_SIZE) + "".join(islice(file, 10))
+            head = whole_records(file, _HEAD_SIZE) + "".join(islice(file, 10))
+        refuse_nul(head, 0)
         self.layout = layout = find_layout(head, request)
         self.columns = Columns(request, layout.names, layout.width)
         self.inputs, self.target = self.columns.inputs, self.columns.target
         self.decimal = request.decimal
-        self.row_names = not self.like and layout.names is not None and not layout.names[0]
+        unnamed = not self.like and layout.names is not None and not layout.names[0]
+        self.row_names = unnamed and self.inputs[:1] == [0]
         # Per input, so far: how many numbers and words, and the complaint about its first flaw.
         self.numbers, self.words = np.zeros((2, len(self.inputs)), int)
         self.strays: dict[int, str] = {}
         self.first_gaps: dict[int, str] = {}
         self.rows = 0
-        # The block being read, and how many lines precede it.
-        self.text, self.lines_above = "", layout.lines_above
+        # Per field: the unit of its numbers, or −1 before the first that is not 0.
+        self.units = np.full(layout.width, -1)
 
-        labels = (row.cells[self.target or 0 :][:1] for row in layout.rows)
-        kinds = [cells.kind_of("".join(label)) for label in labels]
-        self.text_labels = kinds.count("word") > (
+        kinds = cells.kinds_of(["".join(row.cells[self.target or 0 :][:1]) for row in layout.rows])
+        self.text_labels = self.target is not None and kinds.count("word") > (
             min(1, kinds.count("number") // 2)
             if self.wants_classes(text=False)
             else kinds.count("number")
         )
+        self.as_classes = self.target is not None and self.wants_classes(self.text_labels)
 
     def blocks(self) -> Iterator[Block]:
+        layout, lines_above = self.layout, self.layout.lines_above
         with open_text(self.request.path, self.request.encoding) as file:
-            for _ in range(self.lines_above):
+            for _ in range(lines_above):
                 file.readline()
             # pandas pays for each column of each block, so wide tables get larger blocks.
-            size = max(BLOCK_SIZE, BLOCK_SIZE // 2048 * self.layout.width)
-            following = _whole_records(file, size)
+            size = max(BLOCK_SIZE, BLOCK_SIZE // 1024 * layout.width)
+            following = whole_records(file, size)
             while text := following:
-                if not (following := _whole_records(file, size)):
-                    text = text[: footer_start(text, self.layout.separator, self.layout.width)]
-                self.text = text
-                self.decimal = self.decimal or self._find_decimal_mark()
-                frame = self._parse()
+                refuse_nul(text, lines_above)
+                if not (following := whole_records(file, size)):
+                    text = text[: footer_start(text, layout)]
+                frame = self._frame(text, lines_above)
                 if len(frame):
                     self.rows += len(frame)
                     yield Block(self._inputs(frame), self._labels(frame))
-                self.lines_above += text.count("\n")
+                lines_above += frame.lines
 
     def schema(self) -> Schema:
         kept = self._kept()
         self._refuse_flaws(kept)
-        inputs = [self.inputs[k] for k in kept]
-        skipped = [self.columns.names[k] for k in sorted(set(self.inputs) - set(inputs))]
-        if self.row_names and self.inputs[:1] == [0]:
+        names = np.array(self.columns.names, object)[self.inputs]
+        skipped = ~kept
+        if self.row_names:
             warnings.warn("skipped the first column, which has no name, as row names", stacklevel=2)
-            del skipped[0]
-        if skipped and inputs:
-            warnings.warn(f"skipped the text columns {', '.join(map(repr, skipped))}", stacklevel=2)
-        elif skipped:
-            raise ValueError(f"no column of numbers was found among {listing(skipped)}")
+            skipped[0] = False
+        if skipped.any() and not kept.any():
+            raise ValueError(
+                f"no column of numbers was found among {listing(list(names[skipped]))}"
+            )
+        for kind, chosen in ("text", self.words > 0), ("empty", self.words == 0):
+            if shown := ", ".join(map(repr, names[skipped & chosen])):
+                warnings.warn(f"skipped the {kind} columns {shown}", stacklevel=2)
+        inputs = np.compress(kept, self.inputs).tolist()
         return self.columns.schema(inputs, self.classes.ordered(), self.layout.width)
 
     def has_gaps(self) -> bool:
@@ -86,170 +91,121 @@ class Table(Source):
 
     def settle(self, block: Block) -> Block:
         kept = self._kept()
-        X = block.X if len(kept) == len(self.inputs) else block.X.take(kept, axis=1)
+        X = block.X if kept.all() else block.X.compress(kept, axis=1)
         return super().settle(Block(X, block.y))
 
-    def _kept(self) -> list[int]:
-        """The inputs that are not mostly words."""
-        kept = (self.numbers >= self.words) | bool(self.like)
-        if self.row_names and self.inputs[:1] == [0]:
-            kept[0] = False
-        return [int(k) for k in np.flatnonzero(kept)]
+    def _kept(self) -> Array:
+        """Which inputs are not mostly words nor, where gaps are refused, wholly empty."""
+        kept: Array = self.numbers >= np.maximum(self.words, self.request.complete)
+        kept[:1] &= not self.row_names
+        return kept | bool(self.like)
 
-    def _refuse_flaws(self, kept: list[int]) -> None:
+    def _refuse_flaws(self, kept: Array) -> None:
         for flaws in self.strays, self.first_gaps:
-            for k in sorted(flaws.keys() & set(kept)):
-                raise ValueError(flaws[k])
+            for k in sorted(flaws):
+                if kept[k]:
+                    raise ValueError(flaws[k])
 
-    def _find_decimal_mark(self) -> str | None:
+    def _frame(self, text: str, lines_above: int) -> Frame:
+        self.decimal = self.decimal or self._find_decimal_mark(text)
+        verbatim = [self.target] if self.target is not None and self.as_classes else []
+        labels = self.target if self.text_labels else None
+        return Frame(text, lines_above, self.layout, self.decimal or ".", verbatim, labels)
+
+    def _find_decimal_mark(self, text: str) -> str | None:
         separator = self.layout.separator
         mark = r'\.\d|"[^",\n]*,\d' if separator == "," else r"[.,]\d"
-        if not (found := re.search(mark, self.text)):
+        signs = '."' if separator == "," else ".,"  # far quicker to rule out than the pattern
+        if not (found := any(sign in text for sign in signs) and re.search(mark, text)):
             return None
-        start = self.text.rfind("\n", 0, found.start()) + 1
-        rows = records(self.text[start:], separator)
+        start = text.rfind("\n", 0, found.start()) + 1
         used = {*self.inputs, self.target}
+        rows = records(text[start:], separator)
         values = (cell for row in rows for k, cell in enumerate(row.cells) if k in used)
         return cells.decimal_mark(islice(values, 2000), separator)
 
-    def _parse(self) -> pd.DataFrame:
-        separator, width = self.layout.separator, self.layout.width
-        blank = rf'\n(?:[^\S\n]|{re.escape(separator)}|"")*(?=\n)'
-        # pandas takes the number of fields from the first line, and would cut a long one short.
-        # Here that is a row of zeros, with spare fields for separators at the ends of lines.
-        spare = max([width, *(len(row.cells) for row in self.layout.rows)]) + 1
-        text = separator.join("0" * spare) + re.sub(blank, "", f"\n{self.text}\n")
-        missing: Any = cells.NO_NUMBER
-        if self.target is not None and self.text_labels:
-            missing = {**dict.fromkeys(range(spare), missing), self.target: cells.NO_LABEL}
-        decimal = self.decimal or "."
-        try:
-            frame = pd.read_csv(
-                BytesIO(text.encode()),
-                sep=r"\s+" if separator == " " else separator,
-                header=None,
-                skipinitialspace=True,
-                decimal="." if decimal == separator else decimal,
-                dtype=self._text_columns(decimal),
-                keep_default_na=False,
-                na_values=missing,
-                low_memory=False,
-            ).iloc[1:]
-        except pd.errors.ParserError as error:
-            self._refuse_long_row(error)
-        if frame.iloc[:, width:].notna().any(axis=None):
-            self._refuse_long_row("a row has too many fields")
-        return frame
-
-    def _text_columns(self, decimal: str) -> dict[int, type[object]] | type[object] | None:
-        """The columns that pandas is not to convert."""
-        if decimal == self.layout.separator:
-            return object
-        if self.target is not None and self.wants_classes(self.text_labels):
-            return {self.target: object}
-        return None
-
-    def _refuse_long_row(self, otherwise: object) -> NoReturn:
-        width = self.layout.width
-        for row in records(self.text, self.layout.separator):
-            if any(row.cells[width:]) or len(row.cells) > width + 1:
-                line = self.lines_above + row.first
-                raise ValueError(f"line {line} has {len(row.cells)} fields, not {width}") from None
-        raise ValueError(f"below line {self.lines_above}: {otherwise}") from None
-
-    def _inputs(self, frame: pd.DataFrame) -> Array:
-        frame = frame[self.inputs]
-        X = np.empty(frame.shape)
-        parsed = np.array([dtype.kind in "fiu" for dtype in frame.dtypes], bool)
-        X[:, parsed] = frame.loc[:, parsed].to_numpy(float)
-        for k in map(int, np.flatnonzero(~parsed)):
-            column = frame.iloc[:, k]
-            if not self.like and self._convert(column.iloc[:_PLAINLY_TEXT])[1] == _PLAINLY_TEXT:
-                # A column of names is not worth looking at cell by cell.
-                X[:, k], words = np.inf, len(X)
+    def _inputs(self, frame: Frame) -> Array:
+        X = np.ascontiguousarray(frame.numbers[:, self.inputs])
+        words = np.zeros(len(self.inputs), int)
+        self._note_plain_numbers(frame)
+        special = np.isin(self.inputs, [*frame.texts, *np.flatnonzero(self.units > _PLAIN)])
+        for k in np.flatnonzero(special):
+            column = frame.texts.get(self.inputs[k])
+            if column and not self.like and _is_plainly_text(column):
+                X[:, k], words[k] = np.inf, len(X)
             else:
-                X[:, k], words = self._convert(column)
-            self.words[k] += words
-            self.numbers[k] -= words
-        self.numbers += len(X) - np.isnan(X).sum(axis=0)
-        self._note_flaws(self.strays, np.isinf(X))
-        if self.request.complete:
-            self._note_flaws(self.first_gaps, np.isnan(X))
+                X[:, k], words[k] = self._values(frame, self.inputs[k])
+        self.words += words
+        self.numbers += len(X) - words
+        if not np.isfinite(X).all():
+            gaps = np.isnan(X)
+            self.numbers -= np.count_nonzero(gaps, axis=0)
+            self._note_flaws(frame, self.strays, np.isinf(X))
+            if self.request.complete:
+                self._note_flaws(frame, self.first_gaps, gaps)
         if self.like:
             self._refuse_flaws(self._kept())
         return X
 
-    def _note_flaws(self, flaws: dict[int, str], flawed: Array) -> None:
+    def _note_plain_numbers(self, frame: Frame) -> None:
+        open_fields = np.flatnonzero(self.units < 0)
+        self.units[open_fields[(abs(frame.numbers[:, open_fields]) > 0).any(axis=0)]] = _PLAIN
+
+    def _values(self, frame: Frame, field: int) -> tuple[Array, int]:
+        """A column's numbers, and its count of words. A cell that cannot be used gives inf."""
+        if field not in frame.texts:
+            values = frame.numbers[:, field]
+            return np.where((self.units[field] > _PLAIN) & (abs(values) > 0), np.inf, values), 0
+        codes, spellings = frame.texts[field].factors
+        self.decimal = self.decimal or cells.decimal_mark(spellings, self.layout.separator)
+        values, units, is_word = cells.convert([*spellings, ""], self.decimal or ".")
+        sized = np.isfinite(values) & (values != 0)
+        if self.units[field] < 0 and sized.any():
+            self.units[field] = units[sized.argmax()]
+        values[sized & (units != self.units[field])] = np.inf
+        return values[codes], int(np.count_nonzero(is_word[codes]))
+
+    def _note_flaws(self, frame: Frame, flaws: dict[int, str], flawed: Array) -> None:
         """Remembers each input's first flaw, to report if it proves to be a column of numbers."""
-        new = [int(k) for k in np.flatnonzero(flawed.any(axis=0)) if k not in flaws]
-        first_rows = [int(flawed[:, k].argmax()) for k in new]
-        found = self._locate(first_rows)
+        new = [k for k in np.flatnonzero(flawed.any(axis=0)).tolist() if k not in flaws]
+        first_rows = flawed[:, new].argmax(axis=0).tolist()
+        found = frame.locate(first_rows)
         for k, row in zip(new, first_rows, strict=True):
             flaws[k] = self._complaint(found[row], self.inputs[k])
 
-    def _convert(self, column: "pd.Series[float]") -> tuple[Array, int]:
-        """The numbers in cells that pandas left as text, and the count of words among them.
-
-        A cell that is neither missing nor a usable number gives inf.
-        """
-        codes, distinct = pd.factorize(column)
-        spellings = [str(cell) for cell in distinct]
-        values = np.array([*(cells.value_of(c, self.decimal or ".") for c in spellings), np.nan])
-        is_word = np.zeros(len(values), bool)
-        for k in np.flatnonzero(np.isnan(values[:-1])):
-            if (kind := cells.kind_of(spellings[k])) != "missing":
-                values[k], is_word[k] = np.inf, kind == "word"
-        return values[codes], int(is_word[codes].sum())
-
-    def _labels(self, frame: pd.DataFrame) -> Array | None:
+    def _labels(self, frame: Frame) -> Array | None:
         if self.target is None or self.request.labels is None:
             return None
-        column = frame[self.target]
-        as_classes = self.wants_classes(self.text_labels)
-        if as_classes:
-            column = column.str.strip()
-        if as_classes and self.text_labels:
-            values = np.where(column.isna() | column.isin(cells.NO_LABEL), np.nan, 0)
+        if self.as_classes:
+            codes, written = frame.texts[self.target].factors
+            spellings = [spelling.strip() for spelling in written]
+        if self.as_classes and self.text_labels:
+            usable = np.array([label not in cells.NO_LABEL for label in [*spellings, ""]])[codes]
         else:
-            values = (
-                column.to_numpy(float) if column.dtype.kind in "fiu" else self._convert(column)[0]
-            )
-        if not np.isfinite(values).all():
-            row = int(np.isfinite(values).argmin())
-            raise ValueError(self._complaint(self._locate([row])[row], self.target))
-        if not as_classes:
-            return values
-        codes, spellings = pd.factorize(column)
-        return self.classes.encode(spellings)[codes]
+            values = self._values(frame, self.target)[0]
+            usable = np.isfinite(values)
+        if not usable.all():
+            row = int(usable.argmin())
+            raise ValueError(self._complaint(frame.locate([row])[row], self.target))
+        return self.classes.encode(spellings)[codes] if self.as_classes else values
 
-    def _locate(self, rows: list[int]) -> dict[int, Record]:
-        """These rows of the block, as they were written."""
-        found = dict.fromkeys(rows, Record([], 1, 1))
-        written = islice(records(self.text, self.layout.separator), max(rows, default=-1) + 1)
-        found.update((row, record) for row, record in enumerate(written) if row in found)
-        return found
-
-    def _complaint(self, row: Record, column: int) -> str:
-        cell = "".join(row.cells[column : column + 1])
-        place = f"line {self.lines_above + row.first}, column {self.columns.names[column]!r}"
-        kind = cells.kind_of(cell)
+    def _complaint(self, row: Record, field: int) -> str:
+        cell, decimal = "".join(row.cells[field : field + 1]), self.decimal or "."
+        place = f"line {row.first}, column {self.columns.names[field]!r}"
+        kind, value = cells.kind_of(cell), cells.value_of(cell, decimal)
         if kind == "missing":
             return f"{place}: the value is missing; fill it in, or leave out its row or column"
-        if kind == "number" and "inf" not in cell.lower() and ("," in cell or "." in cell):
-            return (
-                f"{place}: {cell!r} is not a number with the decimal mark {self.decimal or '.'!r}"
+        if np.isfinite(value):
+            unit = cells.UNITS[self.units[field]]
+            return f"{place}: {cell!r} differs from the numbers above, which have " + (
+                f"the unit {unit}" if unit else "no unit"
             )
-        return f"{place}: {cell[:60]!r} is not a finite number; correct it, or skip the column"
+        if kind == "number" and np.isnan(value) and ("," in cell or "." in cell):
+            return f"{place}: {cell!r} is not a number with the decimal mark {decimal!r}"
+        remedy = "correct it" + (", or skip the column" * (field != self.target and not self.like))
+        return f"{place}: {cell[:60]!r} is not a finite number; {remedy}"
 
 
-def _whole_records(file: IO[str], size: int) -> str:
-    """Whole lines, and more of them while a quoted cell is open."""
-    parts = [whole_lines(file, size)]
-    if "\0" in parts[0]:
-        raise ValueError("there are NUL characters: if this is text, give its encoding, as utf-16")
-    quotes = parts[0].count('"')
-    # A lone quote, as in 5" disk, never closes: the search for its partner is bounded.
-    while quotes % 2 and len(parts) < 1000 and (line := file.readline()):
-        parts.append(line)
-        quotes += line.count('"')
-    return "".join(parts)
+def _is_plainly_text(column: Text) -> bool:
+    """A column of names is not worth looking at cell by cell."""
+    return cells.kinds_of(column.first(_PLAINLY_TEXT)).count("word") == _PLAINLY_TEXT
