@@ -6,6 +6,8 @@ import numpy as np
 
 from sco._core import runtime
 
+__all__ = ["show_config"]
+
 
 def show_config() -> None:
     """Print the version, the vector instructions in use and the number of threads.

@@ -1,1 +1,5 @@
 """Learners: online methods, certified solvers and leaders."""
+
+from sco.learners.fit import Fit, NoGuarantee
+
+__all__ = ["Fit", "NoGuarantee"]

@@ -54,6 +54,8 @@ class Problem:
             )
         if isinstance(self.penalty, TieBreak) and not isinstance(self.loss, MaskedNorm):
             raise ValueError(f"TieBreak does not go with {self.loss!r}; it needs MaskedNorm()")
+        if self.domain is not None:
+            self.domain.check_objective(self.loss, self.penalty)
         if self.lipschitz is not None:
             _checks.positive("lipschitz", self.lipschitz)
         if self.norm != math.inf:
