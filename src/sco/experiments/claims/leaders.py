@@ -58,8 +58,8 @@ def ftrl(lab: Lab) -> None:
 
 def linearise(lab: Lab) -> None:
     lab.axes("rounds, t", "total regret")
-    linear, learner, n = instances.zigzag(2)[0], sco.SGD(step=1.0), 40
-    squared = sco.Problem(sco.Squared(), sco.Ball(1.0))
+    learner, n = sco.SGD(step=1.0), 40
+    squared, linear = (sco.Problem(loss, sco.Ball(1.0)) for loss in (sco.Squared(), sco.Linear()))
 
     def totals(problem: sco.Problem, sample: sco.Sample) -> dict[int, float]:
         return {t: t * regret_of(learner, problem, sample[:t]) for t in range(1, n + 1)}
