@@ -1,9 +1,8 @@
 import csv
 import json
-import os
-import subprocess
-import sys
-import time
+import shutil
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -108,37 +107,60 @@ def test_csv_keeps_every_bit(tmp_path, name, values):
     assert repr(table.read_csv(tmp_path / "t.csv")) == repr(rows)
 
 
-SCRIPT = """
-import os, sys, time
-from tests.experiments.studies import study
+def saved_study(out, trials):
+    """What made tests/experiments/format_1, with 2 trials; the second was left in a part."""
+    return sco.simulate(
+        sco.Problem(sco.MaskedNorm(), sco.Ball(1.0)),
+        lambda n: sco.MissingData(2**n, center=sco.SparseVector({0: 0.5})),
+        {"ERM": sco.ERM(ties="unseen"), "=SGD": sco.SGD(shuffle=True)},
+        n=[3, 5],
+        trials=trials,
+        seed=7,
+        out=out,
+    )
 
-def slow(problem, sample, rng):
-    time.sleep(float(os.environ["PAUSE"]))
-    return rng.normal(size=2) * ("a" in {"a", "b", "c"})
 
-study({"slow": slow}, trials=200, n_jobs=1, out=sys.argv[1])
-"""
+@pytest.mark.filterwarnings("ignore:the folder's results come from sco")
+def test_a_folder_of_format_1_still_opens_and_resumes(tmp_path):
+    out = shutil.copytree(Path(__file__).with_name("format_1"), tmp_path / "old")
+    kept = sco.read_results(out)
+    assert len(kept) == 8 and set(kept["learner"]) == {"ERM", "=SGD"}
+    resumed, fresh = saved_study(out, 3), saved_study(None, 3)
+    assert set(kept["seconds"]) < set(resumed["seconds"])
+    pd.testing.assert_frame_equal(resumed.drop(columns="seconds"), fresh.drop(columns="seconds"))
 
 
-def test_a_killed_run_resumes_to_the_same_table(tmp_path):
-    def start(pause):
-        environment = os.environ | {"PAUSE": pause, "PYTHONHASHSEED": str(len(pause))}
-        command = [sys.executable, "-c", SCRIPT, tmp_path]
-        return subprocess.Popen(command, env=environment, cwd=Path(__file__).parents[2])
-
-    with start("0.05") as run:
+@given(st.sampled_from(["settings.json", "results.csv"]), st.floats(0, 1), st.binary(max_size=4))
+def test_a_damaged_folder_opens_or_is_refused_untouched(name, where, junk):
+    with tempfile.TemporaryDirectory() as scratch:
+        out = shutil.copytree(Path(__file__).with_name("format_1"), Path(scratch, "old"))
+        text = (out / name).read_bytes()
+        start = int(where * len(text))
+        (out / name).write_bytes(text[:start] + junk + text[start + 3 :])
+        before = contents(out)
         try:
-            while not any(tmp_path.glob("part-*.csv")):
-                assert run.poll() is None
-                time.sleep(0.02)
-            with pytest.raises(ValueError, match="another run"):
-                study(out=tmp_path)
-        finally:
-            run.kill()
-    kept = sco.read_results(tmp_path)
-    assert 0 < len(kept) < 400
-    assert start("0").wait() == 0
-    resumed = sco.read_results(tmp_path)
-    whole = study({"slow": lambda problem, sample, rng: rng.normal(size=2)}, trials=200)
-    assert_same_table(resumed, whole)
-    assert set(kept["seconds"]) <= set(resumed["seconds"])
+            assert len(saved_study(out, 2)) == 8
+        except ValueError as error:
+            assert str(out) in str(error)
+            assert contents(out) == before | {".lock": b""}
+
+
+@pytest.mark.parametrize(
+    "change",
+    [{"sizes": []}, {"sizes": {"3": {}}}, {"sizes": {"3": None}}, {"versions": 1}, {"format": "1"}],
+)
+def test_an_edited_record_is_refused(tmp_path, change):
+    saved_study(tmp_path, 1)
+    record = tmp_path / "settings.json"
+    record.write_text(json.dumps(json.loads(record.read_text()) | change))
+    with pytest.raises(ValueError, match="not a record"):
+        saved_study(tmp_path, 2)
+
+
+def test_a_second_thread_is_refused(tmp_path):
+    def nested(problem, sample, rng):
+        with pytest.raises(ValueError, match="another run"), ThreadPoolExecutor(1) as pool:
+            pool.submit(sco.simulate, problem, normal(), {"x": sco.SGD()}, 2, out=tmp_path).result()
+        return [0, 0]
+
+    assert study({"nested": nested}, n=[4], trials=1, out=tmp_path)["risk"].notna().all()

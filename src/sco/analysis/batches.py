@@ -4,6 +4,7 @@ import contextlib
 import functools
 import os
 import pickle
+import signal
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -57,6 +58,20 @@ def thread_pools() -> Any:
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController()
+
+
+def start_worker(caller: int) -> None:
+    """Leaves Ctrl-C to the caller, and ends with it: a rerun will need the cores and memory."""
+    import psutil
+
+    def follow() -> None:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            psutil.Process(caller).wait()
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=follow, daemon=True).start()
+    thread_pools()
 
 
 @contextlib.contextmanager

@@ -5,6 +5,7 @@ its peak memory decides how many may run side by side; the core's threads use th
 """
 
 import contextlib
+import os
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -20,6 +21,7 @@ from sco.analysis.batches import (
     run_batch,
     run_keyed,
     run_parcel,
+    start_worker,
     thread_pools,
 )
 
@@ -215,13 +217,15 @@ class _Run:
 
         global _workers_last_used
         running: dict[int, _Batch] = {}
+        threads = min(threads, runtime.max_threads())
 
         def calls() -> Iterator[Any]:
             for key, batch in enumerate(batches):
                 running[key] = batch
                 yield joblib.delayed(run_keyed)(key, *batch.arguments(threads))
 
-        with joblib.parallel_config("loky", inner_max_num_threads=1):
+        start = {"initializer": start_worker, "initargs": (os.getpid(),)}
+        with joblib.parallel_config("loky", inner_max_num_threads=1, **start):
             pool = joblib.Parallel(
                 workers, return_as="generator_unordered", batch_size=1, mmap_mode="c"
             )

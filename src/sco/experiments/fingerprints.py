@@ -4,6 +4,7 @@ A function is known by its code and the values that it captures, never by its ad
 place in a file. Installed libraries are not followed into what they call.
 """
 
+import contextlib
 import copyreg
 import dataclasses
 import dis
@@ -18,7 +19,10 @@ from typing import Any
 
 import numpy as np
 
+from sco.problems.sparse_vector import SparseVector
+
 _LIBRARY_FOLDERS = {"site-packages", "dist-packages"}
+_BYTES_PER_INTERRUPT_CHECK = 1 << 24
 
 
 def fingerprint(value: object) -> str:
@@ -37,8 +41,11 @@ class _Digests:
             for part in _parts(value):
                 if isinstance(part, _Unordered):
                     digest.update(b"".join(sorted(map(self.of, part))))
+                elif isinstance(part, memoryview):
+                    for start in range(0, len(part), _BYTES_PER_INTERRUPT_CHECK):
+                        digest.update(part[start : start + _BYTES_PER_INTERRUPT_CHECK])
                 else:
-                    digest.update(part if isinstance(part, memoryview) else self.of(part))
+                    digest.update(self.of(part))
             self.known[id(value)] = value, digest.digest()
         return self.known[id(value)][1]
 
@@ -60,6 +67,11 @@ def _parts(value: Any) -> list[object]:
         return ["set", _Unordered(value)]
     if isinstance(value, Mapping) and kind.__module__ == "builtins":
         return ["dict", *value.items()]
+    # Not by their pickles, which a release may change.
+    if kind is SparseVector:
+        return [kind, *sorted(value.items())]
+    if isinstance(value, np.dtype):
+        return ["dtype", str(value)]
     if kind in (np.ndarray, np.memmap) and not value.dtype.hasobject:
         return [str(value.dtype), value.shape, value.ravel().view(np.uint8).data]
     if kind.__module__.startswith("scipy.sparse") and hasattr(value, "tocsr"):
@@ -112,7 +124,10 @@ def _class_parts(kind: type) -> list[object]:
 
 def _function_parts(function: FunctionType) -> list[object]:
     code = function.__code__
-    captured = [cell.cell_contents for cell in function.__closure__ or ()]
+    captured = []
+    for cell in function.__closure__ or ():
+        with contextlib.suppress(ValueError):  # a variable that has no value yet
+            captured.append(cell.cell_contents)
     parts = [function.__defaults__, function.__kwdefaults__, captured]
     module = function.__globals__.get("__name__", "__main__")
     if _is_library(module):

@@ -73,7 +73,8 @@ def open_folder(
 ) -> Iterator[Folder]:
     """Refuses settings other than those that made the folder's results, and records them."""
     path = Path(out)
-    described = {str(n): _describe(setting_at(n)) for n in sizes}
+    entries: dict[int, _Record] = {}
+    described = {str(n): _describe(setting_at(n), entries) for n in sizes}
     path.mkdir(parents=True, exist_ok=True)
     with _claim(path):
         if (path / _SETTINGS).exists():
@@ -88,7 +89,7 @@ def open_folder(
         for name, n in {row[:2] for row in folder.rows}:
             held.setdefault(n, set()).add(name)
         for n, names in held.items():
-            now = described.get(str(n)) or _describe(setting_at(n))
+            now = described.get(str(n)) or _describe(setting_at(n), entries)
             _compare(path, record, options, n, names, now)
         _write(path / _SETTINGS, _updated(record, options, described, bool(held)))
         folder.merge_parts()
@@ -96,9 +97,13 @@ def open_folder(
         folder.merge_parts()
 
 
-def _describe(setting: Setting) -> _Record:
-    def entry(value: object) -> dict[str, str]:
-        return {"repr": repr(value)[:500], "fingerprint": fingerprint(value)}
+def _describe(setting: Setting, entries: dict[int, _Record]) -> _Record:
+    """`entries` has the objects met so far: a data set that all sizes share is read once."""
+
+    def entry(value: object) -> _Record:
+        if id(value) not in entries:
+            entries[id(value)] = {"repr": repr(value)[:500], "fingerprint": fingerprint(value)}
+        return entries[id(value)]
 
     return {
         "problem": entry(setting.problem),
@@ -151,14 +156,17 @@ def _updated(record: _Record, options: dict[str, int], described: _Record, resum
 def _read_record(path: Path) -> _Record:
     try:
         record: _Record = json.loads((path / _SETTINGS).read_bytes())
-        newer = record["format"] > FORMAT
-    except (ValueError, KeyError, TypeError) as error:
-        raise ValueError(f"{path / _SETTINGS} is not a record of sco.simulate: {error}") from None
-    if newer:
-        raise ValueError(f"{path} has format {record['format']}, which needs a newer sco")
-    if not {"versions", "sizes"} <= record.keys():
-        raise ValueError(f"{path / _SETTINGS} is not a record of sco.simulate")
-    return record
+        if record["format"] <= FORMAT:
+            texts = [*record["versions"]]
+            for setting in record["sizes"].values():
+                entries = setting["problem"], setting["distribution"], *setting["learners"].values()
+                texts += [entry[key] for entry in entries for key in ("repr", "fingerprint")]
+            if not all(isinstance(text, str) for text in texts):
+                raise TypeError("expected text")
+            return record
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        raise ValueError(f"{path / _SETTINGS} is not a record of sco.simulate: {error!r}") from None
+    raise ValueError(f"{path} has format {record['format']}, which needs a newer sco")
 
 
 def _read_rows(path: Path) -> list[Row]:

@@ -88,6 +88,7 @@ class _Study:
         self.rows = {} if folder is None else {row[:3]: row for row in folder.rows}
         self.failures: list[Failure] = []
         self.jobs: list[Job] = []
+        self.optima: dict[tuple[int, int], Best] = {}
 
     def plan(self, work: Trials, trials: int) -> None:
         names = tuple(work.setting.learners)
@@ -95,10 +96,12 @@ class _Study:
         for trial in range(trials):
             if missing := tuple([name for name in names if (name, work.n, trial) not in self.rows]):
                 lacking.setdefault(missing, []).append(trial)
-        if lacking:
-            work = replace(work, best=Best.of(work.setting))
+        # Sizes often share a setting, whose optimum may take a solver to find.
+        shared = id(work.setting.problem), id(work.setting.distribution)
+        if lacking and shared not in self.optima:
+            self.optima[shared] = Best.of(work.setting)
         for missing, numbers in lacking.items():
-            self.add_job(work, missing, numbers)
+            self.add_job(replace(work, best=self.optima[shared]), missing, numbers)
 
     def add_job(self, work: Trials, names: Sequence[str], trials: Sequence[int]) -> None:
         learners = {name: work.setting.learners[name] for name in names}

@@ -3,6 +3,7 @@
 import math
 import time
 import traceback
+import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -11,6 +12,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from sco._checks import Array
+from sco.analysis.batches import thread_pools
 from sco.analysis.risk import estimate_risk, optimum
 from sco.analysis.trials import AnyLearner, derive_seed, run_learner
 from sco.experiments.settings import Setting
@@ -19,6 +21,7 @@ from sco.learners.fit import Fit, NoGuarantee
 from sco.problems.distributions import NoExactRisk
 from sco.problems.matrices import is_sparse
 from sco.problems.samples import Sample
+from sco.problems.sampling import Empirical
 
 T = TypeVar("T")
 U = TypeVar("U")
@@ -55,10 +58,15 @@ class Best(NamedTuple):
     @classmethod
     def of(cls, setting: Setting) -> "Best":
         try:
-            objective = optimum(setting.problem, setting.distribution).objective
+            with thread_pools().limit(limits=1, user_api="blas"):  # as in the trials
+                objective = optimum(setting.problem, setting.distribution).objective
             return cls(math.nan if objective is None else objective)
         except NoExactRisk:
             pass
+        except ValueError as error:
+            if not isinstance(setting.distribution, Empirical):
+                raise
+            warnings.warn(f"excess_risk is NaN, as the data has no optimum: {error}", stacklevel=4)
         try:
             return cls(w=setting.distribution.minimizer(setting.problem))
         except NoExactRisk:
@@ -115,8 +123,9 @@ class Trials:
         return _Drawn(self.setting.distribution.sample(self.n, seed), seed, least)
 
     def _fit(self, learner: AnyLearner, drawn: _Drawn) -> tuple[_Drawn, Fit, float]:
-        seed, start = derive_seed(drawn.seed, 0), time.perf_counter()
-        fit = run_learner(learner, self.setting.problem, drawn.sample, seed)
+        start = time.perf_counter()
+        # Seeds are hashed before use, so the next one is independent of the sample's.
+        fit = run_learner(learner, self.setting.problem, drawn.sample, drawn.seed + 1)
         return drawn, fit, time.perf_counter() - start
 
     def _measure(
