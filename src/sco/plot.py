@@ -25,6 +25,13 @@ __all__ = ["excess_risk", "regret", "stability", "trace"]
 
 _MARKERS = "osD^vP*X"  # so that the figure survives printing in grey
 _MOST_SIZE_TICKS = 9
+_BELOW: dict[str, Any] = {
+    "loc": "upper center",
+    "bbox_to_anchor": (0.5, 0),
+    "borderaxespad": 4,
+    "ncols": 2,
+    "frameon": False,
+}
 
 
 def excess_risk(
@@ -38,27 +45,29 @@ def excess_risk(
     """Each learner's mean excess risk against n, from `sco.simulate`, on log-log axes.
 
     The band is a `confidence` interval for the mean, the dashed line the mean bound, and the dotted
-    line the fit of `sco.rates`. A mean of 0 or less is an open triangle on the lower edge.
+    line the fit of `sco.rates`. If a mean is 0 or less, the axis turns linear near 0 to show it,
+    and that learner gets no slope. A bound that starts ten times too high and grows with n is left
+    out, as it would squash the rest.
     """
     means, lines = mean_excess(results), sco.rates(results, confidence=confidence)
     figure = _Figure(ax, "sample size n", "mean excess risk")
     for name, line in lines.iterrows():
         rows: Any = means.xs(name)
         n, label = rows.index.to_numpy(float), str(name)
-        fitted = slopes and math.isfinite(line.slope)
+        fitted = slopes and line.sizes == rows["mean"].count() > 1
         if fitted:
             margin = "" if math.isnan(line.high) else f" ± {line.high - line.slope:.2f}"
-            label += f" (slope {line.slope:.2f}{margin})".replace("-", "−")
+            label += f" (slope {line.slope:z.2f}{margin})".replace("-", "−")
         margins = rows["stderr"] * stdtrit(rows["count"] - 1, (1 + confidence) / 2)
         color = figure.means(label, n, rows["mean"].to_numpy(), margins.to_numpy())
         if fitted:
-            used = n[rows["mean"] > 0]
-            figure.guide("fitted slope", ":", color, used, line.constant * used**line.slope)
+            figure.guide("fitted slope", ":", color, n, line.constant * n**line.slope)
         if bounds and "bound" in results:
             mine = results[(results["learner"] == name) & results["excess_risk"].notna()]
             # A bound that some trials lack says nothing of the mean.
             bound = mine["bound"].fillna(math.inf).groupby(mine["n"]).mean()
-            figure.guide("bound", "--", color, bound.index, bound)
+            if not (bound.size and bound.iloc[-1] > bound.iloc[0] > 10 * rows["mean"].max()):
+                figure.guide("bound", "--", color, bound.index, bound)
     return figure.finish_by_size(results["n"])
 
 
@@ -139,7 +148,7 @@ def trace(
     if y == "gap":
         figure.ax.set_yscale("log")
     if x == "iteration":
-        figure.ax.xaxis.set_major_locator(ticker.MaxNLocator("auto", integer=True))
+        figure.ax.xaxis.set_major_locator(ticker.MaxNLocator("auto", integer=True, steps=[1, 2, 5]))
     return figure.finish()
 
 
@@ -173,38 +182,46 @@ class _Figure:
 
     def means(self, label: str, n: Any, mean: Any, margin: Any) -> Any:
         marker = _MARKERS[self.curves % len(_MARKERS)]
-        color = self.curve(label, n, _positive(mean), marker=marker, markersize=5)
+        color = self.curve(label, n, mean, marker=marker, markersize=5)
         # A band that reaches 0 has no end on a log scale, and must not set the limits.
-        low = np.maximum(mean - margin, mean / 10)
-        self.ax.fill_between(n, low, mean + margin, mean > 0, color=color, alpha=0.2, linewidth=0)
-        if (vanished := mean <= 0).any():
-            style: dict[str, Any] = {"marker": "v", "fillstyle": "none", "linestyle": ""}
-            edge = self.ax.get_xaxis_transform()
-            self.ax.plot(
-                n[vanished], 0 * n[vanished], color=color, transform=edge, clip_on=False, **style
-            )
-            self.guides["zero or less"] = Line2D([], [], color="0.3", **style)
+        low = np.where(mean > 0, np.maximum(mean - margin, mean / 10), mean - margin)
+        self.ax.fill_between(n, low, mean + margin, color=color, alpha=0.2, linewidth=0)
         return color
 
     def guide(self, kind: str, linestyle: Any, color: Any, x: Any, y: Any) -> None:
         if np.isfinite(y := _positive(y)).any():
-            self.ax.plot(x, y, color=color, linestyle=linestyle, linewidth=1.1)
+            marker = "_" if len(y) == 1 else None
+            self.ax.plot(x, y, color=color, linestyle=linestyle, linewidth=1.1, marker=marker)
             self.guides[kind] = Line2D([], [], color="0.3", linestyle=linestyle, linewidth=1.1)
 
     def finish_by_size(self, sizes: Any) -> Axes:
         sizes = np.unique(sizes)
         self.ax.set_xscale("log")
-        if self.ax.dataLim.y1 > 0:
-            self.ax.set_yscale("log")
+        self._scale_vertically()
         if len(sizes) <= _MOST_SIZE_TICKS:
             self.ax.set_xticks(sizes, [f"{size:,}" for size in sizes])
             self.ax.xaxis.set_minor_locator(ticker.NullLocator())
         return self.finish()
 
+    def _scale_vertically(self) -> None:
+        """Logarithmic; if a curve reaches 0, then only down to the lowest of those that do not."""
+        curves = [np.asarray(line.get_ydata(), dtype=float) for line in self.ax.lines]
+        curves = [finite for y in curves if (finite := y[np.isfinite(y)]).size]
+        lows = [y.min() for y in curves if y.min() > 0]
+        if len(lows) == len(curves):
+            self.ax.set_yscale("log")
+        elif largest := max(np.abs(y).max() for y in curves):
+            linear = 10.0 ** math.floor(math.log10(min([*lows, largest / 100])))
+            self.ax.set_yscale("symlog", linthresh=linear, linscale=0.5)
+            self.ax.autoscale_view()
+
     def finish(self) -> Axes:
         self.ax.grid(alpha=0.25)
+        figure: Any = self.ax.figure
+        # Below the axes a legend hides no curve, but only a layout engine makes room there.
+        place = _BELOW if len(figure.axes) == 1 and figure.get_constrained_layout() else {}
         if entries := self.entries + [(line, kind) for kind, line in self.guides.items()]:
-            legend = self.ax.legend(*zip(*entries, strict=True), fontsize="small")
+            legend = self.ax.legend(*zip(*entries, strict=True), fontsize="small", **place)
             for text in legend.get_texts():
                 # Names stay text: two dollar signs would start a formula, which may not parse.
                 text.set_parse_math(False)

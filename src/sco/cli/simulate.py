@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import importlib
 import inspect
 import math
 import re
@@ -12,24 +13,22 @@ from typing import TYPE_CHECKING, Any
 
 import sco
 from sco import instances
+from sco._atomic import replacing
 from sco.analysis.trials import AnyLearner
+from sco.cli import study_report
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
 
-    import pandas as pd
-
-_SIZES = {
-    "mask": [6, 10, 14, 18, 22],
-    "shift": [6, 10, 14, 18, 22],
-    "center-of-mass": [6, 10, 14, 18, 22],
-    "feldman": [4, 8, 12, 16],
-    "overfitting-descent": [4, 6, 8, 10],
-}
-_OTHER_SIZES = [16, 64, 256, 1024]
 _MASKED = ("mask", "shift", "center-of-mass")
+_SIZES = dict.fromkeys(_MASKED, (4, 10, 16, 22)) | {
+    "feldman": (4, 8, 12, 16),
+    "overfitting-descent": (4, 6, 8, 10),
+    "unstable-descent": (8, 16, 32, 64),
+}
+_OTHER_SIZES = 16, 64, 256, 1024
+_TRIALS = 100
 _LARGEST_EXPONENT = 62
-_COLUMNS = {"empirical_risk": "empirical", "excess_risk": "excess", "bound": "bound"}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -42,9 +41,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help=f"one of {', '.join(instances.NAMED)} (default: shift, the centre of points with "
         "missing coordinates)",
     )
-    add("--n", type=_sizes, nargs="+", help="sample sizes (default for shift: 6 10 14 18 22)")
+    sizes = " ".join(map(str, _SIZES["shift"]))
+    add("--n", type=_sizes, nargs="+", help=f"sample sizes (default for shift: {sizes})")
     add("--dim", type=_dimension, help="such as 1000, 2^20 or inf (default for shift: 2^n)")
-    add("--trials", type=int, default=40, help="samples of each size (default: 40)")
+    add("--trials", type=int, default=_TRIALS, help="samples of each size (default: %(default)s)")
     add("--seed", type=int, default=0, help="fixes every sample (default: 0)")
     add("--jobs", type=int, metavar="CORES", help="cores to use (default: all)")
     add("--scheduler", metavar="ADDRESS", help="run on the Dask cluster with this scheduler")
@@ -53,8 +53,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    sizes = [n for words in args.n for n in words] if args.n else None
-    sizes = sorted(sizes or _SIZES.get(args.instance, _OTHER_SIZES))
+    given = {n for words in args.n or () for n in words}
+    sizes = sorted(given or _SIZES.get(args.instance, _OTHER_SIZES))
     instance_at = cache(lambda n: _instance(args.instance, n, args.dim))
     ax = None if args.plot is None else _axes(args.plot, args.out)
     with _cluster(args.scheduler) as executor:
@@ -69,15 +69,17 @@ def run(args: argparse.Namespace) -> None:
             executor=executor,
             out=args.out,
         )
-    lead = {"n": [str(n) for n in sizes]}
+    dims, unseen = {}, {}
     if args.instance in _MASKED:
         truths: dict[int, Any] = {n: instance_at(n).distribution for n in sizes}
-        lead["d"] = [_power(truth.dim) for truth in truths.values()]
-        lead["unseen"] = [_count_unseen(truths[n], n, args.trials, args.seed) for n in sizes]
-    print(_report(args.instance, args.trials, lead, results))
+        dims = {n: truth.dim for n, truth in truths.items()}
+        unseen = {n: _has_unseen(truth, n, args.trials, args.seed) for n, truth in truths.items()}
+    print(study_report.report(args.instance, results, dims, unseen))
     if ax is not None:
         sco.plot.excess_risk(results, ax=ax)
-        ax.figure.savefig(args.plot, dpi=200)
+        ax.set_title(study_report.title(args.instance, args.trials, dims))
+        with replacing(args.plot) as file:
+            ax.figure.savefig(file, format=args.plot.suffix[1:].lower(), dpi=125)
     if "failures" in results.attrs:
         raise ValueError("some trials failed, and the means leave them out")
 
@@ -104,10 +106,17 @@ def _instance(name: str, n: int, dim: Any) -> instances.Instance:
     if "dim" not in inspect.signature(instances.NAMED[name]).parameters:
         raise ValueError(f"--dim does not go with {name}, which sets its own dimension")
     if dim in (None, "2^n"):
-        if n > _LARGEST_EXPONENT:
+        if n > _LARGEST_EXPONENT or (name in _MASKED and not _fits(2**n)):
             raise MemoryError(f"d = 2^{n} does not fit in memory; try --dim inf, or a smaller --n")
         dim = 2**n
     return instances.by_name(name, n, dim=dim)
+
+
+def _fits(dim: int) -> bool:
+    """Whether SGD has room for its two vectors."""
+    import psutil
+
+    return 16 * dim < psutil.virtual_memory().available
 
 
 def _learners(name: str, n: int) -> dict[str, AnyLearner]:
@@ -119,22 +128,23 @@ def _learners(name: str, n: int) -> dict[str, AnyLearner]:
         first = {"worst ERM": instances.feldman_erm}
     elif name.endswith("descent"):
         first = {"full-batch descent": sco.GradientDescent(steps=n, step=1 / math.sqrt(n))}
-    return first | {"SGD": sco.SGD(), "regularised ERM": sco.RegularizedERM()}
+    # The theorem's 2L/(B√n), for a loss whose L = 2 the problem cannot know.
+    lam = 4 / math.sqrt(n) if name == "center-of-mass" else None
+    return first | {"SGD": sco.SGD(), "regularised ERM": sco.RegularizedERM(lam=lam)}
 
 
 def _axes(path: Path, out: Path | None) -> Any:
     """Made before the study, so that a figure that cannot be saved costs no time."""
+    importlib.import_module("sco.plot")  # says what to install
     from matplotlib.figure import Figure
 
-    import sco.plot  # noqa: F401  (says what to install)
-
-    figure = Figure(layout="constrained")
-    formats = figure.canvas.get_supported_filetypes()
+    ax = Figure((6.8, 4.8), layout="constrained").add_subplot()
+    formats = ax.figure.canvas.get_supported_filetypes()
     if path.suffix[1:].lower() not in formats:
         raise ValueError(f"--plot needs a file name that ends in one of .{', .'.join(formats)}")
     if not path.parent.is_dir() and path.parent != out:
         raise ValueError(f"--plot: there is no folder {path.parent}")
-    return figure.add_subplot()
+    return ax
 
 
 @contextlib.contextmanager
@@ -150,47 +160,6 @@ def _cluster(address: str | None) -> Iterator["Executor | None"]:
         yield client.get_executor()
 
 
-def _count_unseen(truth: Any, n: int, trials: int, seed: int) -> str:
+def _has_unseen(truth: Any, n: int, trials: int, seed: int) -> list[bool]:
     samples = (truth.sample(n, sco.trial_seed(seed, n, trial)) for trial in range(trials))
-    return f"{sum(len(sample.unseen(limit=1)) for sample in samples)}/{trials}"
-
-
-def _power(dim: float) -> str:
-    exponent = math.log2(dim)
-    return f"2^{exponent:.0f}" if exponent.is_integer() and dim == 2 ** int(exponent) else str(dim)
-
-
-def _report(name: str, trials: int, lead: dict[str, list[str]], results: "pd.DataFrame") -> str:
-    groups = {"": lead}
-    for learner, rows in results.groupby("learner", sort=False):
-        means = rows.groupby("n")[list(_COLUMNS)].mean()
-        groups[str(learner)] = {
-            title: [_number(value) for value in means[column]] for column, title in _COLUMNS.items()
-        }
-    lines = [f"Instance {name}: means over {trials} trials.", "", *_table(groups), ""]
-    if "unseen" in lead:
-        lines.append("unseen     trials in which some coordinate was observed by no example")
-    lines += [
-        "empirical  risk on the sample that was learnt from",
-        "excess     exact population risk, less the least possible",
-        "bound      what a theorem guarantees of the mean excess (-: none applies)",
-    ]
-    return "\n".join(lines)
-
-
-def _number(value: float) -> str:
-    if math.isnan(value):
-        return "-"
-    return f"{round(value, 4) + 0.0:.4f}" if abs(value) < 10 else f"{value:.4g}"
-
-
-def _table(groups: dict[str, dict[str, list[str]]]) -> list[str]:
-    """Columns side by side, under the title of their group."""
-    blocks = []
-    for title, columns in groups.items():
-        cells = [[heading, *values] for heading, values in columns.items()]
-        padded = [[cell.rjust(max(map(len, column))) for cell in column] for column in cells]
-        rows = [" ".join(row) for row in zip(*padded, strict=True)]
-        width = max(len(title), len(rows[0]))
-        blocks.append([title.center(width), *(row.rjust(width) for row in rows)])
-    return [" | ".join(parts).rstrip() for parts in zip(*blocks, strict=True)]
+    return [len(sample.unseen(limit=1)) > 0 for sample in samples]
