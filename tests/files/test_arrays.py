@@ -63,6 +63,26 @@ def test_other_archives_are_refused(tmp_path, content, message):
         sco.read(tmp_path / "d.npz")
 
 
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("form", ["npy", "npz", "sparse"])
+def test_a_changed_byte_is_read_or_refused(tmp_path, form):
+    path = tmp_path / ("x.npy" if form == "npy" else "x.npz")
+    if form == "sparse":
+        scipy.sparse.save_npz(path, scipy.sparse.csr_array(X))
+    else:
+        np.save(path, X) if form == "npy" else np.savez(path, X=X, y=X[:, 0])
+    content, rng, refused = path.read_bytes(), np.random.default_rng(0), 0
+    for place in rng.integers(128 if form == "npy" else len(content), size=300):
+        changed = rng.choice(list(b"\0\xff09(',<ifO")).astype(np.uint8).tobytes()
+        path.write_bytes(content[:place] + changed + content[place + 1 :])
+        try:
+            assert len(sco.read(path)) <= len(X)
+        except ValueError as error:
+            refused += 1
+            assert path.name in str(error)
+    assert refused > 100
+
+
 def test_a_short_file_is_refused(tmp_path):
     path = tmp_path / "x.npy"
     np.save(path, X)

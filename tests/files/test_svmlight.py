@@ -15,6 +15,7 @@ from threadpoolctl import threadpool_limits
 import sco
 from sco._core.files.svmlight import Malformed, Parsed
 from sco.files import svmlight
+from tests.interrupts import seconds_to_interrupt
 from tests.reference import svmlight as reference
 
 CLEAN = "1 0:1 2:0.5\n-1 1:-2\n1\n"
@@ -101,6 +102,12 @@ def test_a_zip_of_one_file(tmp_path):
     with zipfile.ZipFile(tmp_path / "data.zip", "w") as archive:
         archive.writestr("data.svm", CLEAN)
     assert_array_equal(sco.read(tmp_path / "data.zip").X.toarray(), CLEAN_X)
+
+
+@pytest.mark.parametrize(("name", "line"), [("a.svm.gz", b"1 1:2\n"), ("a.csv.gz", b"1,5,2\n")])
+def test_ctrl_c_stops_a_long_read(tmp_path, name, line):
+    (tmp_path / name).write_bytes(gzip.compress(line * 1_000_000) * 500)
+    assert seconds_to_interrupt(lambda: sco.read(tmp_path / name, chunksize=10)) < 1
 
 
 def test_public_files_match_scikit_learn(shared):

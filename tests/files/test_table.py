@@ -252,6 +252,12 @@ def test_kinds_of_sample(saved, tmp_path):
     assert type(sco.read(tmp_path / "t.tsv.gz", target=0)) is sco.Labeled
 
 
+def test_narrow_tables_without_a_telling_extension(saved):
+    assert sco.read(saved("x y\n1 2\n", "a.txt")).Z.tolist() == [[1, 2]]
+    assert sco.read(saved("1\n2\n", "a.txt"), kind=sco.Points).Z.tolist() == [[1], [2]]
+    assert sco.read(saved("1 2\n3 4\n", "a.dat"), target=-1).y.tolist() == [2, 4]
+
+
 def test_a_device_is_refused():
     with pytest.raises(ValueError, match="pipe or a device"):
         sco.read(os.devnull)

@@ -3,8 +3,8 @@
 import math
 import warnings
 import zipfile
-from collections.abc import Iterator
-from typing import IO
+from collections.abc import Callable, Iterator
+from typing import IO, Any
 
 import numpy as np
 from numpy.lib import format as npy
@@ -49,12 +49,12 @@ class Arrays(Source):
             y = None
             if label := next((name for name in ("y", "Y") if name in members), None):
                 with archive.open(members.pop(label)) as member:
-                    y = np.atleast_1d(npy.read_array(member, allow_pickle=False).squeeze())
+                    y = np.atleast_1d(_decoded(npy.read_array, member).squeeze())
             if {"format", "shape", "data"} <= members.keys():
                 from scipy.sparse import load_npz
 
                 file.seek(0)
-                X = as_matrix("the array", load_npz(file))
+                X = as_matrix("the array", _decoded(load_npz, file))
                 X.check_format(full_check=True)
                 yield self._block(X, y)
             else:
@@ -99,6 +99,16 @@ class Arrays(Source):
         return _checks.real_array("the target", y).astype(float, copy=False)
 
 
+def _decoded(read: Callable[[IO[bytes]], Any], file: IO[bytes]) -> Any:
+    try:
+        return read(file)
+    except (ValueError, MemoryError):
+        raise
+    # Damage surfaces as nearly any kind of exception, in NumPy and SciPy.
+    except Exception as error:
+        raise ValueError(f"the file is damaged: {error}") from None
+
+
 def _matrix_among(names: list[str]) -> str:
     chosen = next((name for name in ("X", "x", "Z") if name in names), None)
     if chosen is None and len(names) != 1:
@@ -112,7 +122,7 @@ def _row_blocks(file: IO[bytes]) -> Iterator[Array]:
     """A matrix in .npy format, a few rows at a time unless it is stored by columns."""
     old = npy.read_magic(file) == (1, 0)
     read_header = npy.read_array_header_1_0 if old else npy.read_array_header_2_0
-    shape, by_columns, dtype = read_header(file)
+    shape, by_columns, dtype = _decoded(read_header, file)
     if dtype.kind not in "biuf" or len(shape) not in (1, 2) or min(shape) < 1:
         raise ValueError(f"expected a matrix of real numbers, not {dtype} of shape {shape}")
     n, width = shape[0], math.prod(shape[1:])

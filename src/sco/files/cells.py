@@ -118,7 +118,7 @@ def convert(cells: Sequence[str], decimal: str) -> Converted:
         sizes = text.translate(bytes.maketrans(b",", b"."), others).split(_END.encode())
         values[rows] = np.copysign(list(map(float, sizes)), models[codes[rows]])
         values[units == UNITS.index("%")] /= 100
-    for row in np.flatnonzero((usable & ~simple)[codes]):
+    for row in np.flatnonzero((usable & ~simple)[codes]).tolist():
         values[row] = value_of(cells[row], decimal)
     return Converted(values, units, (kinds == "word")[codes])
 

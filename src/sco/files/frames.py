@@ -19,12 +19,12 @@ class Text:
     """A column that pandas left as text."""
 
     def __init__(self, column: "pd.Series[str]") -> None:
-        self._cells = column.array[1:]
+        self._cells: Any = column.array[1:]
 
     @cached_property
     def factors(self) -> tuple[Array, list[str]]:
         """Each cell's place among the different spellings, or −1 if it is missing; and those."""
-        codes, distinct = pd.factorize(self._cells)
+        codes, distinct = self._cells.factorize()
         return codes, list(map(str, np.asarray(distinct, object)))
 
     def first(self, count: int) -> list[str]:

@@ -72,7 +72,7 @@ def whole_lines(file: IO[str], size: int) -> str:
     return file.read(size) + file.readline()
 
 
-def format_of(path: Path, encoding: str) -> str:
+def format_of(path: Path, encoding: str, expects_table: bool) -> str:
     """By the extension or, where that says nothing, by the first lines."""
     suffix = path.suffix.lower()
     if suffix in (*_COMPRESSORS, ".zip"):
@@ -85,5 +85,6 @@ def format_of(path: Path, encoding: str) -> str:
         head = re.sub(r"#.*", "", file.read(1 << 16))
     if re.search(r"^[ \t]*([^\s,;]+[ \t]+)?(qid|\d+):[^\s:,;]*( |$|\t\d+:)", head, re.MULTILINE):
         return "svmlight"
-    # Two words alone on a line are more likely a broken pair than a table.
-    return "csv" if re.search(r"[,;|]|\S\t+\S| \S+ +\S", head) else "svmlight"
+    # A number or two alone on a line are more likely a label, or a broken pair, than a table.
+    tabular = re.search(r"[,;|]|\S\t+\S| \S+ +\S|\A\s*[^\W\d]", head)
+    return "csv" if expects_table or tabular else "svmlight"

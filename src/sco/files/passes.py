@@ -49,9 +49,9 @@ def _some_blocks(source: Source) -> Iterator[Block]:
 def _opened(request: Request) -> Iterator[Source]:
     """The reader for the file's format, imported only now. Its complaints get the file's name."""
     try:
-        request = replace(
-            request, format=request.format or format_of(request.path, request.encoding)
-        )
+        if request.format is None:
+            found = format_of(request.path, request.encoding, request.expects_table)
+            request = replace(request, format=found)
         if request.format == "svmlight":
             from sco.files.svmlight import Svmlight
 

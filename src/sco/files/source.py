@@ -49,6 +49,14 @@ class Request:
         except LookupError as error:
             raise ValueError(str(error)) from None
 
+    @property
+    def expects_table(self) -> bool:
+        """Whether anything is asked that suits a table better than svmlight."""
+        options = self.target, self.separator, self.decimal, self.header
+        if self.skip or any(option is not None for option in options):
+            return True
+        return bool(self.like.fields) if self.like else self.labels is None
+
 
 class Block(NamedTuple):
     X: Matrix
