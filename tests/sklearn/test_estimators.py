@@ -1,9 +1,11 @@
 import pickle
+import tracemalloc
 
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.sparse import csr_array
 from sklearn import linear_model
 from sklearn.datasets import load_digits
 from sklearn.model_selection import KFold, cross_val_score
@@ -95,6 +97,72 @@ def test_unscaled_data_needs_no_tuning(solver, unit):
     model = Regressor(solver=solver, random_state=0)
     model.fit([[1000], [2000], [3000]], unit * np.array([1, 2, 3]))
     assert model.predict([[2000]]) == pytest.approx(2 * unit, rel=0.02)
+
+
+def test_a_fixed_step_is_the_librarys_and_raises_if_it_diverges():
+    options = {"solver": "sgd", "step": 0.5, "max_iter": 1, "shuffle": False}
+    model = Regressor(alpha=0, fit_intercept=False, average=False, **options)
+    assert_array_equal(model.fit([[1, 0], [0, 1], [1, 1]], [1, 2, 3]).coef_, [1.25, 1.75])
+    with pytest.raises(ValueError, match="diverge"):
+        model.set_params(max_iter=None).fit([[1000], [2000], [3000]], [1, 2, 3])
+
+
+@pytest.mark.parametrize("look", [False, True])
+def test_looking_at_a_stream_does_not_disturb_it(look):
+    model = Regressor().partial_fit(X[:60], REAL[:60])
+    if look:
+        model.predict(X)
+    model = pickle.loads(pickle.dumps(model)).partial_fit(X[60:], REAL[60:])
+    assert_array_equal(model.coef_, Regressor().partial_fit(X, REAL).coef_)
+
+
+@pytest.mark.parametrize("in_place", [False, True])
+def test_partial_fit_goes_on_from_edited_coefficients(in_place):
+    model = Regressor(step=1e-9).partial_fit(X, REAL)
+    if in_place:
+        model.coef_[:] = 7
+    else:
+        model.coef_ = np.full(4, 7.0)
+    assert_allclose(model.partial_fit(X, REAL).coef_, 7, atol=1e-4)
+
+
+def test_partial_fit_of_a_row_does_not_touch_every_column():
+    row = csr_array(([1.0], [5], [0, 1]), (1, 1 << 21))
+    model = Classifier().partial_fit(row, [1], [0, 1])
+    tracemalloc.start()
+    model.partial_fit(row, [0])
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 1 << 20
+    assert model.coef_.shape == (1, 1 << 21)
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [[True, False], [7, -3], [2**62 + 1, 2**62], [2.0, 0.0, -1.0], ["b", "a"], ["b", "c", "a"]],
+)
+@pytest.mark.parametrize("container", [list, np.array, pd.Series, pd.Categorical])
+def test_any_labels_come_back(labels, container):
+    y = labels * 4
+    model = Classifier().fit(np.tile(np.eye(len(labels)), (4, 1)), container(y))
+    assert model.classes_.tolist() == sorted(labels)
+    assert model.predict(np.eye(len(labels))).tolist() == labels
+
+
+@pytest.mark.parametrize(
+    ("y", "message"),
+    [
+        ([1, 1, 1, 1], "1 class"),
+        ([0.5, 1, 1, 1], "continuous"),
+        ([np.nan, 1, 0, 1], "NaN"),
+        ([np.inf, 1, 1, 1], "inf"),
+        (np.array(["a", 1, "a", 1], object), "label type"),
+        (pd.Series(["a", None, "b", "a"]), "NaN|label type"),
+    ],
+)
+def test_other_labels_are_refused(y, message):
+    with pytest.raises(ValueError, match=message):
+        Classifier().fit(X[:4], np.asarray(y))
 
 
 def test_partial_fit_in_chunks_is_one_unshuffled_epoch():

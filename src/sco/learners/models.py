@@ -43,7 +43,8 @@ def positive_classes(classes: int) -> range:
 
 
 def signs(codes: Array, positive: int) -> Array:
-    return _SIGNS.take(codes == positive, mode="wrap")
+    labels: Array = _SIGNS.take(codes == positive, mode="wrap")
+    return labels
 
 
 def winners(scores: Array) -> Array:
@@ -79,7 +80,8 @@ def default_epochs(rows: int) -> int:
 
 def regression_tol(loss: losses.ScoreLoss, y: Array) -> float:
     """The default gap. It shrinks with small targets, for which even w = 0 would meet 1e-8."""
-    spread = Labeled(np.ones((1, 1)), [np.nan_to_num(y.std())])
+    with np.errstate(over="ignore", invalid="ignore"):
+        spread = Labeled(np.ones((1, 1)), [np.nan_to_num(y.std())])
     return _scaled_tol(loss.values(np.zeros(1), spread)[0])
 
 

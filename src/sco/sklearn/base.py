@@ -39,9 +39,9 @@ class Learnt:
         if not model._runs:
             raise AttributeError(f"{owner.__name__} has no attribute {self.name!r} until it is fit")
         attributes = model._attributes(np.atleast_2d(models.combined(model._results()).w))
-        vars(model).update(attributes | vars(model))
+        model.__dict__.update(attributes | model.__dict__)
         model._checksums = {name: _checksum(value) for name, value in attributes.items()}
-        return vars(model)[self.name]
+        return model.__dict__[self.name]
 
 
 def _checksum(value: Array | float) -> tuple[float, float]:
@@ -75,12 +75,12 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     _checksums: dict[str, tuple[float, float]] = {}  # noqa: RUF012 (replaced, never changed)
 
     def __sklearn_is_fitted__(self) -> bool:
-        return bool(self._runs) or self._LEARNT[0] in vars(self)
+        return bool(self._runs) or self._LEARNT[0] in self.__dict__
 
     def _store(self, arguments: dict[str, Any]) -> None:
         """Keeps the constructor's arguments untouched, as scikit-learn requires."""
-        vars(self).update(arguments)
-        del vars(self)["self"]
+        self.__dict__.update(arguments)
+        del self.__dict__["self"]
 
     def _loss(self) -> Loss:
         raise NotImplementedError
@@ -139,7 +139,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
 
             fit = models.combined(self._for_each(solve_one, count))
             self.n_iter_ = fit.n_iter
-        vars(self).update(self._attributes(fit.w.reshape(count, -1)))
+        self.__dict__.update(self._attributes(fit.w.reshape(count, -1)))
         self.gap_ = math.inf if fit.gap is None else fit.gap
         self.objective_ = math.nan if fit.objective is None else fit.objective
         self._runs = ()
@@ -157,7 +157,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             # A stream that goes on keeps the rows before a faulty one.
             if runs is self._runs:
                 for name in self._LEARNT:
-                    vars(self).pop(name, None)
+                    self.__dict__.pop(name, None)
                 self._checksums = {}
         self.n_iter_, self.gap_, self.objective_ = 1, math.inf, math.nan
 
@@ -166,9 +166,9 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
 
     def _was_edited(self) -> bool:
         return any(
-            _checksum(vars(self)[name]) != self._checksums.get(name)
+            _checksum(self.__dict__[name]) != self._checksums.get(name)
             for name in self._LEARNT
-            if name in vars(self)
+            if name in self.__dict__
         )
 
     def _starts(self, problem: Problem, count: int, warm: bool) -> Sequence[Array | None]:
@@ -217,8 +217,8 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             and X.dtype.char in "df"
             and X.ndim == 2
             and 0 not in X.shape
-            and "feature_names_in_" not in vars(self)
-            and (reset or X.shape[1] == vars(self).get("n_features_in_"))
+            and "feature_names_in_" not in self.__dict__
+            and (reset or X.shape[1] == self.__dict__.get("n_features_in_"))
         )
 
 

@@ -78,7 +78,8 @@ class Center(OneToOneFeatureMixin, TransformerMixin, Estimator):  # type: ignore
         X = self._validate(X, reset=False)
         if np.isinf(X).any():
             raise ValueError("X holds inf; only NaN marks a gap")
-        return np.where(np.isnan(X), self.center_.astype(X.dtype), X)
+        center: Array = np.asarray(self.center_, X.dtype)
+        return np.where(np.isnan(X), center, X)
 
     def _validate(self, X: Any, reset: bool) -> Array:
         if type(X) is not np.ndarray or not self._is_plain(X, reset):

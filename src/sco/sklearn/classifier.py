@@ -184,10 +184,11 @@ def _encode(y: Array) -> tuple[Array, Array]:
     # One or two classes, the usual case, need no sorting.
     is_other = y != y[0]
     pair = y[[0, is_other.argmax()]]
-    if np.count_nonzero(is_other) in (0, np.count_nonzero(y == pair[1])) and _are_classes(pair):
+    others = np.count_nonzero(is_other)
+    if others in (0, np.count_nonzero(y == pair[1])) and _are_classes(pair):
         if pair[1] < pair[0]:
             return pair[::-1].copy(), (~is_other).view(np.int8)
-        return pair, is_other.view(np.int8)
+        return pair[: 2 if others else 1], is_other.view(np.int8)
     if y.dtype.kind == "f":
         _checks.finite("y", _checks.real_array("y", y))
     try:
