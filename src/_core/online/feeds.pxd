@@ -1,5 +1,11 @@
+cimport cython
+from libc.math cimport INFINITY, isfinite
+
+from sco._core.arrays cimport real_offset
 from sco._core.online.iterate cimport Gradient, Iterate
-from sco._core.rows cimport RowKernels, Rows
+from sco._core.online.kernels cimport prefetch_far
+from sco._core.parts.losses cimport ScalarLoss, accepts
+from sco._core.rows cimport RowKernels, Rows, fetch
 
 
 # A position in a pass over `count` examples, in the given order or, if that is NULL, their own.
@@ -37,13 +43,72 @@ cdef class RowFeed(Feed):
     cdef Rows rows
     cdef const double* labels
     cdef object label_owner
-    cdef Py_ssize_t lead
+    # Dense rows are prefetched this many rows ahead, and this many bytes beyond that.
+    cdef Py_ssize_t lead, lead_bytes
 
+    cdef void look_ahead(self, const Cursor* cursor, Gradient* g) noexcept nogil
+    cdef void prefetch_rows(self, const Cursor* cursor) noexcept nogil
     # `evaluate` for example i, given in g.row and g.label.
     cdef int assess(
         self, Iterate iterate, double intercept, Py_ssize_t i, Gradient* g
     ) except -1 nogil
 
 
-# Measures g.row, and refuses it if it is not finite.
-cdef int measure_finite(Iterate iterate, Py_ssize_t i, Gradient* g) except -1 nogil
+@cython.final
+cdef class Scores(RowFeed):
+    cdef ScalarLoss loss
+    cdef bint has_intercept
+    cdef double max_slope
+
+    cdef int check_steepness(self, Iterate iterate, Py_ssize_t i, const Gradient* g) except -1 nogil
+
+
+# Raises for row i, whose square is not finite.
+cdef int refuse_row(Py_ssize_t i, const Gradient* g) except -1 nogil
+
+
+cdef inline int measure_finite(Iterate iterate, Py_ssize_t i, Gradient* g) except -1 nogil:
+    iterate.measure(g)
+    return 0 if isfinite(g.squares) else refuse_row(i, g)
+
+
+cdef inline const void* dense_values(
+    RowFeed feed, const Cursor* cursor, Py_ssize_t lead
+) noexcept nogil:
+    cdef Py_ssize_t start = upcoming(cursor, lead) * feed.columns
+    return real_offset(feed.rows.borrowed.values, start, feed.rows.borrowed.single)
+
+
+cdef inline int fetch_example(
+    RowFeed feed, const Cursor* cursor, Py_ssize_t i, Py_ssize_t measured, Gradient* g
+) except -1 nogil:
+    """Sets the row, its label, and what to prefetch while the row `measured` ahead is measured."""
+    fetch(feed.rows, i, &g.row)
+    if g.row.indices == NULL:
+        g.ahead = <const char*>dense_values(feed, cursor, measured + feed.lead) + feed.lead_bytes
+    else:
+        feed.look_ahead(cursor, g)
+    if feed.labelled:
+        if cursor.order != NULL:
+            prefetch_far(feed.labels + upcoming(cursor, 16))
+        g.label = feed.labels[i]
+    return 0
+
+
+cdef inline int score(
+    Scores feed, Iterate iterate, double intercept, Py_ssize_t i, Gradient* g
+) except -1 nogil:
+    """`assess`, once the row has been measured."""
+    if feed.labelled and not accepts(feed.loss, g.label):
+        return feed.loss.refuse_label(i, g.label)
+    if not isfinite(g.squares):
+        return refuse_row(i, g)
+    if feed.steepest < INFINITY and not (
+        feed.dual_norm >= 2
+        and feed.max_slope**2 * (g.squares + feed.has_intercept) <= feed.steepest**2
+    ):
+        feed.check_steepness(iterate, i, g)
+    g.value = feed.loss.evaluate(g.inner + intercept, g.label, &g.slope)
+    if feed.has_intercept:
+        g.intercept = g.slope
+    return 0

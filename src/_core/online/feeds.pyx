@@ -4,21 +4,24 @@ import numpy as np
 
 cimport cython
 cimport numpy as cnp
-from libc.math cimport INFINITY, isfinite
+from libc.math cimport INFINITY
 from libc.string cimport memset
 
-from sco._core.arrays cimport doubles, optional_doubles, real_offset, writable_doubles
-from sco._core.parts.losses cimport ScalarLoss, accepts
+from sco._core.arrays cimport doubles, optional_doubles, writable_doubles
+from sco._core.online.kernels cimport CELL_GROUP, prefetch_far
+from sco._core.parts.losses cimport ScalarLoss
 from sco._core.parts.norms cimport dense_row
 from sco._core.parts.oracles cimport Oracle
 from sco._core.parts.steepness cimport row_steepness
-from sco._core.rows cimport Row, RowKernels_for, add_scaled, fetch, locate, refuse_entries
-from sco._core.runtime cimport check_interrupt, instruction_set, prefetch
+from sco._core.rows cimport Row, RowKernels_for, add_scaled, locate, refuse_entries
+from sco._core.runtime cimport check_interrupt, instruction_set
 
 cnp.import_array()
 
 cdef enum:
-    PREFETCH_BYTES = 3072  # how far ahead dense rows are asked for
+    PREFETCH_BYTES = 6144  # how far ahead dense rows are asked for
+    LONG_ROW_BYTES = 1 << 16  # a longer row would leave the cache before its turn
+    MOST_PREFETCHED = 512  # entries of a sparse row
     UNKNOWN_COST = 1 << 18  # of a user's function
 
 
@@ -52,13 +55,10 @@ cdef class Feed:
             raise NotImplementedError
 
 
-cdef int measure_finite(Iterate iterate, Py_ssize_t i, Gradient* g) except -1 nogil:
-    iterate.measure(g)
-    if not isfinite(g.squares):
-        refuse_entries(&g.row, i)
-        with gil:
-            raise ValueError(f"row {i} is so large that its square overflows; rescale the data")
-    return 0
+cdef int refuse_row(Py_ssize_t i, const Gradient* g) except -1 nogil:
+    refuse_entries(&g.row, i)
+    with gil:
+        raise ValueError(f"row {i} is so large that its square overflows; rescale the data")
 
 
 cdef inline int measure_own(Feed feed, Iterate iterate, Py_ssize_t i, Gradient* g) except -1 nogil:
@@ -70,10 +70,13 @@ cdef inline int measure_own(Feed feed, Iterate iterate, Py_ssize_t i, Gradient* 
 cdef class RowFeed(Feed):
     def attach(self, Rows rows not None, labels):
         if rows.dim != self.columns or (labels is not None) != self.labelled:
-            raise ValueError(f"expected {self.columns} columns, and labels only if the loss has any")
+            raise ValueError(f"expected {self.columns} columns, and labels if the loss has any")
         self.labels, self.label_owner = optional_doubles(labels, rows.n), labels
         self.rows, self.n = rows, rows.n
-        self.lead = min(1 + PREFETCH_BYTES // (rows.dim * (4 if rows.storage.single else 8)), 16)
+        cdef Py_ssize_t size = rows.dim * (4 if rows.storage.single else 8)
+        self.lead, self.lead_bytes = min(1 + PREFETCH_BYTES // size, 16), 0
+        if size > LONG_ROW_BYTES:
+            self.lead, self.lead_bytes = 0, PREFETCH_BYTES
 
     def release(self):
         self.n, self.rows, self.label_owner = 0, None, None
@@ -81,17 +84,30 @@ cdef class RowFeed(Feed):
     cdef int evaluate(
         self, Iterate iterate, double intercept, const Cursor* cursor, Gradient* g
     ) except -1 nogil:
-        cdef Py_ssize_t i = upcoming(cursor, 0), far
-        fetch(self.rows, i, &g.row)
-        if g.row.indices == NULL:
-            far = upcoming(cursor, self.lead)
-            g.ahead = real_offset(self.rows.borrowed.values, far * g.row.count, g.row.single)
-        else:
-            far = prefetch_sparse(self.rows, cursor, g)
-        if self.labelled:
-            prefetch(self.labels + far)
-            g.label = self.labels[i]
-        return self.assess(iterate, intercept, i, g)
+        cdef Py_ssize_t i = upcoming(cursor, 0)
+        fetch_example(self, cursor, i, 0, g)
+        self.assess(iterate, intercept, i, g)
+        if g.row.indices != NULL:
+            self.prefetch_rows(cursor)
+        return 0
+
+    cdef void look_ahead(self, const Cursor* cursor, Gradient* g) noexcept nogil:
+        """Names the cells of a coming sparse row, to prefetch while this one is measured."""
+        cdef Row coming
+        g.ahead_count = 0
+        if peek(self.rows, upcoming(cursor, 2), &coming) and coming.wide == g.row.wide:
+            g.ahead, g.ahead_count = coming.indices, coming.count
+            if coming.count < CELL_GROUP and self.rows.storage.stored >= CELL_GROUP:
+                g.ahead, g.ahead_count = whole_group(self.rows, &coming), CELL_GROUP
+
+    cdef void prefetch_rows(self, const Cursor* cursor) noexcept nogil:
+        """Asks for the start of a far sparse row, and the entries of a nearer one."""
+        cdef Py_ssize_t width = 8 if self.rows.storage.wide else 4
+        cdef Row coming
+        prefetch_far(<const char*>self.rows.storage.starts + upcoming(cursor, 16) * width)
+        if peek(self.rows, upcoming(cursor, 6), &coming):
+            prefetch_span(coming.indices, coming.count * width)
+            prefetch_span(coming.values, coming.count * (4 if coming.single else 8))
 
     cdef int assess(
         self, Iterate iterate, double intercept, Py_ssize_t i, Gradient* g
@@ -100,30 +116,28 @@ cdef class RowFeed(Feed):
             raise NotImplementedError
 
 
-cdef inline Py_ssize_t prefetch_sparse(Rows rows, const Cursor* cursor, Gradient* g) noexcept nogil:
-    """Asks for a far row's start, a nearer one's entries and the next one's cells."""
-    cdef Py_ssize_t far = upcoming(cursor, 6), k, width = 8 if g.row.wide else 4
-    cdef Row coming
-    prefetch(<const char*>rows.storage.starts + far * width)
-    if locate(rows, rows.storage, upcoming(cursor, 3), &coming):
-        coming.count = min(coming.count, 512)
-        for k in range(0, coming.count * width + 63, 64):
-            prefetch(<const char*>coming.indices + k)
-        for k in range(0, coming.count * (4 if coming.single else 8) + 63, 64):
-            prefetch(<const char*>coming.values + k)
-    g.ahead_count = 0
-    if locate(rows, rows.storage, upcoming(cursor, 1), &coming) and coming.wide == g.row.wide:
-        g.ahead, g.ahead_count = coming.indices, min(coming.count, 512)
-    return far
+cdef inline bint peek(Rows rows, Py_ssize_t i, Row* row) noexcept nogil:
+    if not locate(rows, rows.storage, i, row):
+        return False
+    row.count = min(row.count, <Py_ssize_t>MOST_PREFETCHED)
+    return True
+
+
+cdef inline const void* whole_group(Rows rows, const Row* row) noexcept nogil:
+    """A group of indices that lies within the matrix, and covers this short row."""
+    cdef Py_ssize_t last = (rows.storage.stored - CELL_GROUP) * (8 if row.wide else 4)
+    return <const void*>min(<size_t>row.indices, <size_t>rows.storage.indices + last)
+
+
+cdef inline void prefetch_span(const void* start, Py_ssize_t size) noexcept nogil:
+    cdef size_t line
+    for line in range(<size_t>start // 64, (<size_t>start + size + 63) // 64):
+        prefetch_far(<const void*>(line * 64))
 
 
 @cython.final
 cdef class Scores(RowFeed):
     """A loss of the score ⟨w, x⟩, whose slope is at most `max_slope`."""
-
-    cdef ScalarLoss loss
-    cdef bint has_intercept
-    cdef double max_slope
 
     def __cinit__(self, dim, ScalarLoss loss not None, labelled, intercept, max_slope):
         self.columns, self.loss, self.labelled = dim, loss, labelled
@@ -132,21 +146,15 @@ cdef class Scores(RowFeed):
     cdef int assess(
         self, Iterate iterate, double intercept, Py_ssize_t i, Gradient* g
     ) except -1 nogil:
-        if self.labelled and not accepts(self.loss, g.label):
-            self.loss.refuse_label(i, g.label)
-        measure_finite(iterate, i, g)
-        if self.steepest < INFINITY and not self.plainly_gentle(g):
-            self.hold_to_limit(i, row_steepness(
-                self.loss, iterate.domain, &g.row, g.label, self.has_intercept, self.dual_norm
-            ))
-        g.value = self.loss.evaluate(g.inner + intercept, g.label, &g.slope)
-        if self.has_intercept:
-            g.intercept = g.slope
-        return 0
+        iterate.measure(g)
+        return score(self, iterate, intercept, i, g)
 
-    cdef inline bint plainly_gentle(self, const Gradient* g) noexcept nogil:
-        cdef double size = g.squares + self.has_intercept
-        return self.dual_norm >= 2 and self.max_slope**2 * size <= self.steepest**2
+    cdef int check_steepness(
+        self, Iterate iterate, Py_ssize_t i, const Gradient* g
+    ) except -1 nogil:
+        return self.hold_to_limit(i, row_steepness(
+            self.loss, iterate.domain, &g.row, g.label, self.has_intercept, self.dual_norm
+        ))
 
 
 @cython.final
@@ -209,26 +217,3 @@ cdef class Batches(Feed):
         g.row, g.slope, g.ahead = dense_row(self.scratch, self.dim, self.kernels), 1, self.scratch
         iterate.measure(g)
         return 0
-
-
-@cython.final
-cdef class Penalised(Feed):
-    """Another feed, plus a penalty that only Python can evaluate."""
-
-    cdef Feed examples
-    cdef object penalty
-
-    def __cinit__(self, _dim, Feed examples not None, penalty):
-        self.examples, self.penalty, self.n, self.cost = examples, penalty, examples.n, UNKNOWN_COST
-        self.reserve(self.dim)
-
-    cdef int evaluate(
-        self, Iterate iterate, double intercept, const Cursor* cursor, Gradient* g
-    ) except -1 nogil:
-        self.examples.evaluate(iterate, intercept, cursor, g)
-        iterate.read(self.scratch)
-        with gil:
-            g.value += self.penalty.value(self.owner)
-            self.owner[:] = self.penalty.subgradient(self.owner)
-        add_scaled(&g.row, g.slope, self.scratch)
-        return measure_own(self, iterate, upcoming(cursor, 0), g)

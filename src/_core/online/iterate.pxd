@@ -9,6 +9,7 @@ cdef struct Gradient:
     double label, value, slope, intercept
     double inner  # ⟨w, row⟩
     double squares  # ‖row‖²
+    double overlap  # ⟨values, row⟩
     # What to prefetch: a dense row that is coming, or the indices of a sparse one.
     const void* ahead
     Py_ssize_t ahead_count
@@ -81,6 +82,11 @@ cdef inline Products multiply(Iterate iterate, const Gradient* g) noexcept nogil
         iterate.values, iterate.stride, g.row.values, g.row.indices, g.row.count, g.row.single,
         g.row.wide, g.ahead, g.ahead_count,
     )
+
+
+cdef inline void set_products(Iterate iterate, Gradient* g, Products products) noexcept nogil:
+    g.overlap, g.squares = products.inner, products.squares
+    g.inner = iterate.sums.scale * products.inner
 
 
 cdef inline void replace(Iterate iterate, Py_ssize_t at, double value) noexcept nogil:

@@ -65,8 +65,7 @@ cdef class Iterate:
         return result
 
     cdef void measure(self, Gradient* g) noexcept nogil:
-        cdef Products products = multiply(self, g)
-        g.inner, g.squares = self.sums.scale * products.inner, products.squares
+        set_products(self, g, multiply(self, g))
 
     cdef void gather(self, const Row* row, double* out) noexcept nogil:
         cdef Py_ssize_t k

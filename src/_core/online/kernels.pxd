@@ -1,4 +1,9 @@
 cdef extern from "simd/steps.h" nogil:
+    enum:
+        CELL_GROUP
+
+    void prefetch_far(const void* address) noexcept
+
     ctypedef struct Products:
         double inner, squares
 
@@ -8,6 +13,10 @@ cdef extern from "simd/steps.h" nogil:
         ) noexcept nogil
         void (*move)(
             double*, double*, double, double, const void*, Py_ssize_t, bint
+        ) noexcept nogil
+        Products (*move_and_measure)(
+            double*, double*, double, double, const void*, Py_ssize_t, bint, const void*,
+            const void*,
         ) noexcept nogil
         Products (*measure_cells)(
             const double*, Py_ssize_t, const void*, const void*, Py_ssize_t, bint, bint,

@@ -14,14 +14,18 @@ from libc.string cimport memset
 
 from sco._core.arrays cimport doubles, elements, is_single, optional_doubles, writable_doubles
 from sco._core.masked.generator cimport random_word
-from sco._core.online.feeds cimport Cursor, Feed, RowFeed, measure_finite, upcoming
-from sco._core.online.iterate cimport Gradient, Iterate, Move
+from sco._core.online.feeds cimport (
+    Cursor, Feed, RowFeed, Scores, dense_values, fetch_example, measure_finite, score, upcoming
+)
+from sco._core.online.iterate cimport Gradient, Iterate, Move, multiply, set_products
+from sco._core.online.kernels cimport prefetch_far
 from sco._core.online.pace cimport (
     FREE, RANDOM, SCHEDULE, Average, Progress, Rule, Settings, account, account_diagonal,
-    average_share, free_reach, regret_with, step_intercept, step_size,
+    average_share, free_reach, hold_step, regret_with, step_intercept, step_size,
 )
+from sco._core.online.scaled cimport Following, Scaled, advance_scaled
 from sco._core.parts.norms cimport dense_row
-from sco._core.runtime cimport check_interrupt, prefetch
+from sco._core.runtime cimport check_interrupt
 
 cnp.import_array()
 
@@ -38,6 +42,12 @@ cdef enum:
 cdef double LARGEST_SQUARE = 1e260
 # A loss this far above the squares of the labels, and of w_1's scores, comes from divergence.
 cdef double RUNAWAY = 1e20
+
+# Rounds are compiled twice: for any feed and iterate, and, with no call between their parts, for
+# the commonest pair, `Scores` and `Scaled`.
+ctypedef fused Player:
+    Scaled
+    Iterate
 
 
 cdef class Loop:
@@ -60,6 +70,7 @@ cdef class Loop:
     cdef const double* steps
     cdef object steps_owner
     cdef Py_ssize_t steps_from, steps_to
+    cdef Py_ssize_t work  # since the last check for Ctrl-C
 
     def __init__(self, plan):
         cdef Settings* settings = &self.settings
@@ -118,9 +129,10 @@ cdef class Loop:
         """Plays the feed's examples, but for those of weight 0. The caller holds the loop."""
         cdef const double* weight = optional_doubles(weights, feed.n)
         cdef Cursor cursor = Cursor(NULL, 0, feed.n)
-        cdef Py_ssize_t i, _epoch, work = 0
-        cdef Gradient g
-        if self._iterate is None or feed.dim != self._iterate.dim:
+        cdef Py_ssize_t _epoch
+        cdef Iterate iterate = self._iterate
+        cdef bint common = type(feed) is Scores and type(iterate) is Scaled
+        if iterate is None or feed.dim != iterate.dim:
             raise ValueError("the iterate does not fit these examples")
         order = None
         if weights is not None and not weights.all():
@@ -130,27 +142,15 @@ cdef class Loop:
         if order is not None:
             cursor.count = len(order)
             cursor.order = <const Py_ssize_t*>elements(order, cnp.NPY_INTP, cursor.count)
-        memset(&g, 0, sizeof(g))
         self.make_room(<double>cursor.count * epochs)
         with nogil:
             for _epoch in range(epochs if cursor.count else 0):
                 if shuffle:
                     self.permute(<Py_ssize_t*>cursor.order, cursor.count)
-                cursor.position = 0
-                while cursor.position < cursor.count:
-                    i = upcoming(&cursor, 0)
-                    self.fill_schedule()
-                    feed.evaluate(self._iterate, self._progress.intercept, &cursor, &g)
-                    if weight == NULL:
-                        self.play(&g, 1, i)
-                    else:
-                        prefetch(weight + upcoming(&cursor, 8))
-                        self.play(&g, weight[i], i)
-                    cursor.position += 1
-                    work += g.row.count + feed.cost + self._iterate.cost + 64
-                    if work > WORK_PER_INTERRUPT_CHECK:
-                        work = 0
-                        check_interrupt()
+                if common:
+                    play_pass[Scaled](self, <Scaled>iterate, feed, cursor, weight)
+                else:
+                    play_pass[Iterate](self, iterate, feed, cursor, weight)
 
     def __enter__(self):
         self.enter()
@@ -167,7 +167,7 @@ cdef class Loop:
         return past.rounds, past.losses / past.rounds, past.step, regret, past.shares
 
     def _prior_regret(self, double lipschitz):
-        """The regret bound for any examples that steep, or None if it would not describe the run."""
+        """The regret bound for any examples that steep, or None if it would not fit the run."""
         cdef Progress* past = &self._progress
         if past.weighted or past.linearised:
             return None
@@ -210,7 +210,7 @@ cdef class Loop:
 
     @cython.final
     cdef inline int end_round(self, const Gradient* g) except -1:
-        return self.play(g, 1, self._progress.rounds)
+        return play[Iterate](self, self._iterate, g, 1, self._progress.rounds, NULL)
 
     @cython.final
     cdef inline int fill_schedule(self) except -1 nogil:
@@ -241,81 +241,13 @@ cdef class Loop:
             order[k], order[other] = order[other], order[k]
 
     @cython.final
-    cdef inline int play(self, const Gradient* g, double weight, Py_ssize_t i) except -1 nogil:
-        cdef const Settings* settings = &self.settings
-        cdef Progress* past = &self._progress
-        cdef double squares = self._iterate.sums.squares, gradient, travelled, reach = 0, scale = 0
-        cdef double sparsity = settings.l1 * self._iterate.sums.absolute
-        cdef double loss = weight * (g.value + 0.5 * settings.l2 * squares + sparsity)
-        cdef Py_ssize_t t = past.rounds + 1
-        cdef Move move
-
-        if self.euclidean:
-            gradient = g.slope * (g.slope * g.squares + 2 * settings.l2 * g.inner)
-            gradient += settings.l2 * settings.l2 * squares
-        else:
-            gradient = self._iterate.dual_squares(g)
-        gradient = weight * weight * (abs(gradient) + g.intercept * g.intercept)
-        if settings.rule == FREE:
-            travelled = self._iterate.sums.travelled
-            travelled += (past.intercept - settings.first_intercept) ** 2
-            reach = free_reach(settings, past, loss, gradient, travelled)
-        if settings.rule == SCHEDULE:
-            move.step = self.steps[past.rounds - self.steps_from]
-        else:
-            move.step = step_size(settings, past, weight, gradient, reach)
-
-        if self.watches:
-            scale = max(past.loss_scale, g.label**2 + settings.first_size * (g.squares + 1))
-        if not (
-            isfinite(past.losses + loss + past.gradients + gradient)
-            and 0 <= move.step
-            and move.step * (1 if settings.diagonal else gradient) * move.step + squares
-            < LARGEST_SQUARE
-            and not (self.watches and g.value > RUNAWAY * scale)
-        ):
-            with gil:
-                raise self._failure(i, t, loss, move.step)
-
-        move.slope, move.l2 = weight * g.slope, weight * settings.l2
-        move.l1 = settings.l1 * (past.weights + weight if settings.lazy else weight)
-        move.carry = move.step / past.step if settings.lazy and past.step else 1
-        move.share = average_share(settings, t)
-        move.shares = past.shares + move.share
-        if self.log_width > FIGURES:
-            self.log_point()
-        if settings.average == RANDOM and t == past.next_pick:
-            self.pick(t)
-            move.shares = 1
-        self._iterate.advance(g, &move)
-
-        if self.intercept:
-            step_intercept(settings, past, &move, weight * g.intercept)
-        if move.step == 0:
-            past.noise += INFINITY if gradient else weight * sparsity
-            past.exposure = INFINITY
-        else:
-            if settings.diagonal:
-                account_diagonal(past, move.step, self._iterate.sums.roots)
-            else:
-                account(settings, past, move.step, weight, gradient)
-            past.step = move.step
-        if weight != past.weight:
-            # The ℓ1 term acts on the next point, so its regret lags by one round.
-            past.lag += (weight - past.weight) * sparsity
-            past.weight, past.weighted = weight, past.weighted or weight != 1
-        past.rounds, past.shares, past.reach, past.loss_scale = t, move.shares, reach, scale
-        past.losses += loss
-        past.weights += weight
-        past.gradients += gradient
-        self._loss = loss
-        if self.log_width:
-            self.log_figures()
-        return 0
+    cdef int fail(self, Py_ssize_t i, double loss, double step) except -1 nogil:
+        with gil:
+            raise self._failure(i, self._progress.rounds + 1, loss, step)
 
     @cython.final
     cdef void pick(self, Py_ssize_t t) noexcept nogil:
-        """Keeps w_t. Each later round s replaces it with chance 1/s; this draws the first that does."""
+        """Keeps w_t. A later round s replaces it with chance 1/s; draws the first that does."""
         cdef Progress* past = &self._progress
         self._iterate.remember()
         past.intercept_total = past.intercept
@@ -335,6 +267,126 @@ cdef class Loop:
         self._seconds = perf_counter() - self.started
         row[0], row[1] = self._loss, self._seconds
         row[2] = regret_with(&self.settings, &self._progress, self._progress.noise)
+
+
+cdef int play_pass(
+    Loop loop, Player iterate, Feed feed, Cursor cursor, const double* weights
+) except -1 nogil:
+    cdef Py_ssize_t i, position, cost = feed.cost + iterate.cost + 64
+    cdef Gradient g
+    cdef Following following
+    memset(&g, 0, sizeof(g))
+    memset(&following, 0, sizeof(following))
+    for position in range(cursor.count):
+        cursor.position = position
+        i = upcoming(&cursor, 0)
+        loop.fill_schedule()
+        if Player is Scaled:
+            fetch_example(<Scores>feed, &cursor, i, 1, &g)
+            if not following.measured:
+                following.products = multiply(iterate, &g)
+            set_products(iterate, &g, following.products)
+            if g.row.indices == NULL:
+                following.values, following.measured = dense_values(<Scores>feed, &cursor, 1), False
+            else:
+                (<Scores>feed).prefetch_rows(&cursor)
+            score(<Scores>feed, iterate, loop._progress.intercept, i, &g)
+        else:
+            feed.evaluate(iterate, loop._progress.intercept, &cursor, &g)
+        if weights != NULL:
+            prefetch_far(weights + upcoming(&cursor, 16))
+        play[Player](loop, iterate, &g, 1 if weights == NULL else weights[i], i, &following)
+        loop.work += g.row.count + cost
+        if loop.work > WORK_PER_INTERRUPT_CHECK:
+            loop.work = 0
+            check_interrupt()
+    return 0
+
+
+cdef inline int play(
+    Loop loop, Player iterate, const Gradient* g, double weight, Py_ssize_t i, Following* following
+) except -1 nogil:
+    cdef const Settings* settings = &loop.settings
+    cdef Progress* past = &loop._progress
+    cdef double squares = iterate.sums.squares, gradient, travelled, reach = -1, scale = 0
+    cdef double loss = g.value + 0.5 * settings.l2 * squares, sparsity = 0
+    cdef bint diagonal = Player is Iterate and settings.diagonal
+    cdef Py_ssize_t t = past.rounds + 1
+    cdef Move move
+
+    if Player is Iterate:
+        sparsity = settings.l1 * iterate.sums.absolute
+        loss += sparsity
+        move.l1 = settings.l1 * (past.weights + weight if settings.lazy else weight)
+    loss *= weight
+    if Player is Scaled or loop.euclidean:
+        gradient = g.slope * (g.slope * g.squares + 2 * settings.l2 * g.inner)
+        gradient += settings.l2 * settings.l2 * squares
+    else:
+        gradient = iterate.dual_squares(g)
+    gradient = weight * weight * (abs(gradient) + g.intercept * g.intercept)
+
+    if settings.rule == SCHEDULE:
+        move.step = loop.steps[past.rounds - loop.steps_from]
+    elif settings.rule == FREE:
+        travelled = iterate.sums.travelled + (past.intercept - settings.first_intercept) ** 2
+        move.step = past.step
+        if not (past.gradients + gradient < past.stale_gradients and travelled < past.stale_travel):
+            reach = free_reach(settings, past, loss, gradient, travelled)
+            move.step = step_size(settings, past, weight, gradient, reach)
+    else:
+        move.step = step_size(settings, past, weight, gradient, 0)
+
+    if loop.watches:
+        scale = max(past.loss_scale, g.label**2 + settings.first_size * (g.squares + 1))
+        if g.value > RUNAWAY * scale:
+            return loop.fail(i, loss, move.step)
+    if not (
+        isfinite(past.losses + loss + past.gradients + gradient)
+        and 0 <= move.step
+        and move.step * (1 if diagonal else gradient) * move.step + squares < LARGEST_SQUARE
+    ):
+        return loop.fail(i, loss, move.step)
+
+    move.slope, move.l2 = weight * g.slope, weight * settings.l2
+    move.carry = move.step / past.step if settings.lazy and past.step else 1
+    move.share = average_share(settings, t)
+    move.shares = past.shares + move.share
+    if loop.log_width > FIGURES:
+        loop.log_point()
+    if settings.average == RANDOM and t == past.next_pick:
+        loop.pick(t)
+        move.shares = 1
+    if Player is Scaled:
+        advance_scaled(iterate, g, &move, following)
+    else:
+        iterate.advance(g, &move)
+
+    if loop.intercept:
+        step_intercept(settings, past, &move, weight * g.intercept)
+    if move.step == 0:
+        past.noise += INFINITY if gradient else weight * sparsity
+        past.exposure = INFINITY
+    else:
+        if diagonal:
+            account_diagonal(past, move.step, iterate.sums.roots)
+        else:
+            account(settings, past, move.step, weight, gradient)
+        past.step = move.step
+    if weight != past.weight:
+        # The ℓ1 term acts on the next point, so its regret lags by one round.
+        past.lag += (weight - past.weight) * sparsity
+        past.weight, past.weighted = weight, past.weighted or weight != 1
+    past.rounds, past.shares, past.loss_scale = t, move.shares, scale
+    past.losses += loss
+    past.weights += weight
+    past.gradients += gradient
+    if reach >= 0:
+        hold_step(settings, past, reach)
+    loop._loss = loss
+    if loop.log_width:
+        loop.log_figures()
+    return 0
 
 
 cdef inline double uniform(uint64_t key, Py_ssize_t counter) noexcept nogil:

@@ -5,9 +5,10 @@ import numpy as np
 cimport cython
 cimport numpy as cnp
 from libc.math cimport INFINITY, sqrt
+from libc.stdint cimport int64_t
 from libc.string cimport memcpy
 
-from sco._core.arrays cimport real_at, real_kind, writable
+from sco._core.arrays cimport doubles, real_at, real_kind, writable
 from sco._core.masked.descent cimport Descent
 from sco._core.masked.examples cimport Examples
 from sco._core.masked.generator cimport Measure
@@ -15,6 +16,7 @@ from sco._core.online.feeds cimport Cursor, Feed, measure_finite, upcoming
 from sco._core.online.iterate cimport Gradient, Iterate, Move
 from sco._core.parts.domains cimport Ball
 from sco._core.parts.norms cimport row_norm
+from sco._core.rows cimport Row, column_of, value_of
 
 cnp.import_array()
 
@@ -27,28 +29,65 @@ cdef inline void set_loss(Gradient* g, double residual, bint squared) noexcept n
 
 @cython.final
 cdef class MaskedRows(Feed):
+    """With `ties`, f has the further term Σ_j ties[j]·(w[j] − 1)² on the leading coordinates."""
+
     cdef Examples examples
     cdef bint squared
+    cdef const double* ties
+    cdef Py_ssize_t tied
+    cdef int64_t* columns
+    cdef object tie_owners
 
-    def __cinit__(self, dim, Examples examples not None, bint squared):
-        if examples.dim != dim:
-            raise ValueError(f"expected {dim} columns, got {examples.dim}")
+    def __cinit__(self, dim, Examples examples not None, bint squared, ties):
+        if examples.dim != dim or (ties is not None and ties.size > dim):
+            raise ValueError(f"the examples or the penalty do not fit {dim} columns")
         self.examples, self.squared, self.n = examples, squared, examples.n
-        self.reserve(dim)
+        if ties is not None:
+            self.tied, self.ties = ties.size, doubles(ties, ties.size)
+            columns = np.empty(dim if examples.sparse else self.tied, np.int64)
+            columns[:self.tied] = np.arange(self.tied)
+            self.columns = <int64_t*>writable(columns, cnp.NPY_INT64, columns.size)
+            self.tie_owners, self.cost = (ties, columns), 4 * self.tied
+        self.reserve(dim + 2 * self.tied)
 
     cdef int evaluate(
         self, Iterate iterate, double intercept, const Cursor* cursor, Gradient* g
     ) except -1 nogil:
         cdef Py_ssize_t i = upcoming(cursor, 0)
+        cdef double* entries = self.scratch + 2 * self.tied
         self.examples.support(i, &g.row)
-        g.row.values, g.row.single, g.row.kernels = self.scratch, False, self.kernels
-        g.ahead = self.scratch
-        iterate.gather(&g.row, self.scratch)
-        set_loss(g, self.examples.pull(i, g.row.count, self.scratch, self.scratch), self.squared)
-        measure_finite(iterate, i, g)
+        g.row.values, g.row.single, g.row.kernels = entries, False, self.kernels
+        g.ahead = entries
+        iterate.gather(&g.row, entries)
+        set_loss(g, self.examples.pull(i, g.row.count, entries, entries), self.squared)
         if self.steepest < INFINITY:
             self.hold_to_limit(i, g.slope * row_norm(&g.row, self.dual_norm))
-        return 0
+        if self.tied:
+            self.add_ties(iterate, g)
+        return measure_finite(iterate, i, g)
+
+    cdef void add_ties(self, Iterate iterate, Gradient* g) noexcept nogil:
+        """Makes the row the whole subgradient, on all leading columns and the example's own."""
+        cdef double* head = self.scratch
+        cdef double* merged = head + self.tied
+        cdef Row leading = Row(NULL, self.columns, self.tied, False, True, self.kernels)
+        cdef Py_ssize_t j, k, count = self.tied
+        iterate.gather(&leading, head)
+        for j in range(self.tied):
+            g.value += self.ties[j] * (head[j] - 1) ** 2
+            merged[j] = 2 * self.ties[j] * (head[j] - 1)
+        for k in range(g.row.count):
+            j = column_of(&g.row, k)
+            if j < self.tied:
+                merged[j] += g.slope * value_of(&g.row, k)
+                continue
+            merged[count] = g.slope * value_of(&g.row, k)
+            if g.row.indices != NULL:
+                self.columns[count] = j
+            count += 1
+        if g.row.indices != NULL:
+            g.row.indices, g.row.wide = self.columns, True
+        g.row.values, g.row.count, g.slope = merged, count, 1
 
 
 @cython.final

@@ -5,6 +5,10 @@ from libc.math cimport INFINITY, fabs, sqrt
 from sco._core.online.iterate cimport Move
 
 
+cdef enum:
+    WARM_UP = 64
+
+
 cdef enum Rule:
     CONSTANT, SCHEDULE, INVERSE_ROOT, INVERSE, ADAPTIVE, FREE
 
@@ -28,6 +32,7 @@ cdef struct Progress:
     Py_ssize_t rounds, next_pick, shuffles
     double losses, weights, gradients, shares  # sums; the third is of squared dual norms
     double step, reach, loss_scale  # the last step above 0; the "free" rule's distance
+    double stale_gradients, stale_travel  # where that rule looks at its sums again
     double intercept, intercept_total, intercept_root
     # Regret is at most near·opening + far·widening + noise + lag. Before the examples are known,
     # L²·exposure bounds the noise.
@@ -56,11 +61,19 @@ cdef inline double free_reach(
     if settings.diagonal:
         travelled /= settings.dim
     reach = sqrt(travelled) if travelled > past.reach * past.reach else past.reach
-    if total > 0 and (t <= 64 or reach == 0):
+    if total > 0 and (t <= WARM_UP or reach == 0):
         unit = 1 + sqrt(settings.first_size)
         guess = fabs(past.losses + loss) / sqrt(t * total) or 1e-4 * unit
         reach = max(reach, min(guess, unit) / (8 if settings.diagonal else 1))
     return reach
+
+
+cdef inline void hold_step(const Settings* settings, Progress* past, double reach) noexcept nogil:
+    """The "free" step stays until a sum behind it grows by 1/64, so most rounds skip its roots."""
+    past.reach = reach
+    if past.rounds >= WARM_UP and reach and past.gradients:
+        past.stale_gradients = past.gradients * (65.0 / 64)
+        past.stale_travel = reach * reach * (65.0 / 64) * (settings.dim if settings.diagonal else 1)
 
 
 cdef inline double step_size(

@@ -34,7 +34,9 @@ cdef inline double first(Separable iterate, Py_ssize_t j) noexcept nogil:
     return iterate.anchor[j] if iterate.measures_travel and iterate.anchor != NULL else 0
 
 
-cdef inline void place(Separable iterate, Py_ssize_t j, double target, double* grown) noexcept nogil:
+cdef inline void place(
+    Separable iterate, Py_ssize_t j, double target, double* grown
+) noexcept nogil:
     """Moves coordinate j as near to target as the box allows. Adds to the two sums of squares."""
     cdef Py_ssize_t bound = j * iterate.bound_stride
     cdef double old = iterate.values[j * iterate.stride]

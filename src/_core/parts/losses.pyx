@@ -1,6 +1,6 @@
 """Losses of one score u = ⟨w, x⟩, each written once for every loop and solver."""
 
-from libc.math cimport INFINITY, NAN, exp, fabs, log, log1p, sqrt
+from libc.math cimport INFINITY, NAN, copysign, exp, fabs, log, log1p, sqrt
 
 
 cdef class ScalarLoss:
@@ -68,8 +68,8 @@ cdef class Hinge(PiecewiseLoss):
 
     cdef double evaluate(self, double u, double y, double* slope) noexcept nogil:
         cdef double shortfall = 1 - y * u
-        slope[0] = -y if shortfall > 0 else 0
-        return max(shortfall, 0)
+        slope[0] = y * (copysign(0.5, y * u - 1) - 0.5)
+        return (shortfall + fabs(shortfall)) / 2
 
 
 cdef class SquaredHinge(PiecewiseLoss):
@@ -124,8 +124,9 @@ cdef class Logistic(ScalarLoss):
     cdef double evaluate(self, double u, double y, double* slope) noexcept nogil:
         cdef double margin = y * u
         cdef double tail = exp(-fabs(margin))
-        slope[0] = -y * (tail if margin > 0 else 1) / (1 + tail)
-        return max(-margin, 0) + log1p(tail)
+        cdef double total = 1 + tail
+        slope[0] = -y * max(tail, 0.5 - copysign(0.5, margin)) / total
+        return (fabs(margin) - margin) / 2 + (log(total) + (tail - (total - 1)) / total)
 
     cdef Response respond(self, double u, double y, double anchor, double stiffness) noexcept nogil:
         cdef double odds = exp(min(y * u, 700.0)), p = 1 / (1 + odds), old = -y * anchor

@@ -31,11 +31,20 @@ static void add_scaled(double *w, double scale, const void *x, ptrdiff_t count, 
     SPECIALISE(single, add_scaled_as, w, scale, x, count);
 }
 
-/* No early exit, so that the compiler vectorises the comparison. */
-#define RETURN_ORDERED(T)                                                 \
-    const T *at = indices;                                                \
-    T falls = 0;                                                          \
-    for (ptrdiff_t j = 1; j < count; j++) falls |= -(at[j] <= at[j - 1]); \
+/* Compares a vector of indices with their successors at a time. The last may overlap the others. */
+#define RETURN_ORDERED(T)                                                              \
+    typedef T run __attribute__((vector_size(8 * WIDTH), aligned(sizeof(T))));         \
+    const T *at = indices;                                                             \
+    const ptrdiff_t lanes = sizeof(run) / sizeof(T), last = count - 1 - lanes;         \
+    int64_t falls = 0;                                                                 \
+    if (last < 0) {                                                                    \
+        for (ptrdiff_t j = 1; j < count && !falls; j++) falls = at[j] <= at[j - 1];    \
+    } else {                                                                           \
+        run fallen = *(const run *)(at + last + 1) <= *(const run *)(at + last);       \
+        for (ptrdiff_t j = 0; j < last; j += lanes)                                    \
+            fallen |= *(const run *)(at + j + 1) <= *(const run *)(at + j);            \
+        for (int j = 0; j < WIDTH; j++) falls |= ((flags)fallen)[j];                   \
+    }                                                                                  \
     return !falls && at[0] >= 0 && at[count - 1] < dim;
 
 static int ordered(const void *indices, ptrdiff_t count, ptrdiff_t dim, int wide) {

@@ -6,37 +6,68 @@
 
 typedef double pair __attribute__((vector_size(16), aligned(8)));
 
-INLINE Products measure_as(const double *v, const void *x, ptrdiff_t count, const char *ahead,
-                           int single) {
+/* `total` of each, in fewer instructions. */
+INLINE Products totals(sums inner, sums squares) {
+    typedef union { sums whole; pair pairs[BLOCK / 2]; } split;
+    split a = {inner}, b = {squares};
+    UNROLL for (int half = PER_BLOCK / 2; half; half /= 2)
+        UNROLL for (int k = 0; k < half; k++)
+            a.whole.part[k] += a.whole.part[k + half], b.whole.part[k] += b.whole.part[k + half];
+    UNROLL for (int half = WIDTH / 4; half; half /= 2)
+        UNROLL for (int k = 0; k < half; k++)
+            a.pairs[k] += a.pairs[k + half], b.pairs[k] += b.pairs[k + half];
+    return (Products){a.pairs[0][0] + a.pairs[0][1], b.pairs[0][0] + b.pairs[0][1]};
+}
+
+/* The square of a float32 is exact, so fusing the two operations changes no bit. */
+INLINE vec add_square(vec sum, vec x, int single) {
+#if WIDTH == 8
+    if (single) return _mm512_fmadd_pd(x, x, sum);
+#elif WIDTH == 4
+    if (single) return _mm256_fmadd_pd(x, x, sum);
+#endif
+    return sum + x * x;
+}
+
+/* v and u are padded to whole vectors, so their last one needs no mask. */
+INLINE Products sweep(double *v, double *u, double a, double b, const void *x, const void *next,
+                      const char *ahead, ptrdiff_t count, int moves, int paired, int measures,
+                      int single) {
     const int size = single ? 4 : 8;
     sums inner = {0}, squares = {0};
     EACH_VECTOR(count,
-        if (k * WIDTH * size % 64 == 0) __builtin_prefetch(ahead + i * size);
-        const vec entry = load(x, i, live, single);
-        inner.part[k] += load(v, i, live, 0) * entry;
-        squares.part[k] += entry * entry;);
-    __builtin_prefetch(ahead + count * size - 1);
-    return (Products){total(inner), total(squares)};
+        vec value = load(v, i, WIDTH, 0);
+        if (moves) {
+            const vec entry = load(x, i, live, single);
+            store(v, i, WIDTH, 0, value += a * entry);
+            if (paired) store(u, i, WIDTH, 0, load(u, i, WIDTH, 0) + b * entry);
+        }
+        if (measures) {
+            if (k * WIDTH * size % 64 == 0) prefetch_far(ahead + i * size);
+            const vec entry = load(next, i, live, single);
+            inner.part[k] += value * entry;
+            squares.part[k] = add_square(squares.part[k], entry, single);
+        });
+    /* A masked load waits for all the lines under it, those of its idle lanes too. */
+    if (measures) prefetch_far(ahead + (count + WIDTH - 1) / WIDTH * WIDTH * size - 1);
+    return totals(inner, squares);
 }
 
 static Products measure(const double *v, const void *x, ptrdiff_t count, int single,
                         const void *ahead) {
-    return SPECIALISE(single, measure_as, v, x, count, ahead);
-}
-
-/* v and u are padded to whole vectors, so the last one needs no mask. */
-INLINE void move_as(double *v, double *u, double a, double b, const void *x, ptrdiff_t count,
-                    int paired, int single) {
-    EACH_VECTOR(count,
-        const vec entry = load(x, i, live, single);
-        store(v, i, WIDTH, 0, load(v, i, WIDTH, 0) + a * entry);
-        if (paired) store(u, i, WIDTH, 0, load(u, i, WIDTH, 0) + b * entry););
+    return SPECIALISE(single, sweep, (double *)v, 0, 0, 0, 0, x, ahead, count, 0, 0, 1);
 }
 
 static void move(double *v, double *u, double a, double b, const void *x, ptrdiff_t count,
                  int single) {
-    if (u) SPECIALISE(single, move_as, v, u, a, b, x, count, 1);
-    else SPECIALISE(single, move_as, v, u, a, b, x, count, 0);
+    if (u) SPECIALISE(single, sweep, v, u, a, b, x, 0, 0, count, 1, 1, 0);
+    else SPECIALISE(single, sweep, v, u, a, b, x, 0, 0, count, 1, 0, 0);
+}
+
+static Products move_and_measure(double *v, double *u, double a, double b, const void *x,
+                                 ptrdiff_t count, int single, const void *next, const void *ahead) {
+    if (u) return SPECIALISE(single, sweep, v, u, a, b, x, next, ahead, count, 1, 1, 1);
+    return SPECIALISE(single, sweep, v, u, a, b, x, next, ahead, count, 1, 0, 1);
 }
 
 INLINE ptrdiff_t column(const void *indices, ptrdiff_t k, int wide) {
@@ -47,26 +78,37 @@ INLINE double value(const void *x, ptrdiff_t k, int single) {
     return single ? ((const float *)x)[k] : ((const double *)x)[k];
 }
 
+#define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define SPECIALISE_TWO(first, second, kernel, ...) \
     ((first) ? SPECIALISE(second, kernel, __VA_ARGS__, 1) : SPECIALISE(second, kernel, __VA_ARGS__, 0))
+
+INLINE void prefetch_cells(const double *cells, ptrdiff_t stride, const void *indices, ptrdiff_t k,
+                           int wide) {
+    /* These indices are not checked yet, so their addresses are formed as integers. */
+    UNROLL for (int j = 0; j < CELL_GROUP; j++)
+        prefetch_far(
+            (const void *)((uintptr_t)cells + (uintptr_t)column(indices, k + j, wide) * 8 * stride));
+}
 
 INLINE Products measure_cells_as(const double *cells, ptrdiff_t stride, const void *x,
                                  const void *indices, ptrdiff_t count, const void *ahead,
                                  ptrdiff_t ahead_count, int single, int wide) {
-    /* The indices ahead are unchecked, so their addresses are formed as integers. */
-    UNROLL for (ptrdiff_t k = 0; k < ahead_count; k++)
-        __builtin_prefetch(
-            (const void *)((uintptr_t)cells + (uintptr_t)column(ahead, k, wide) * 8 * stride));
+    const ptrdiff_t last_ahead = ahead_count - CELL_GROUP;
     pair inner[2] = {0}, squares[2] = {0};
     ptrdiff_t k = 0;
-    for (; k + 4 <= count; k += 4) {
-        UNROLL for (int half = 0; half < 2; half++) {
-            const ptrdiff_t at = k + 2 * half;
-            const pair entry = {value(x, at, single), value(x, at + 1, single)};
-            inner[half] += entry * (pair){cells[column(indices, at, wide) * stride],
-                                          cells[column(indices, at + 1, wide) * stride]};
-            squares[half] += entry * entry;
+    for (; k + CELL_GROUP <= count; k += CELL_GROUP) {
+        if (last_ahead >= 0) prefetch_cells(cells, stride, ahead, MIN(k, last_ahead), wide);
+        UNROLL for (int j = 0; j < CELL_GROUP; j += 2) {
+            const pair entry = {value(x, k + j, single), value(x, k + j + 1, single)};
+            inner[j / 2 % 2] += entry * (pair){cells[column(indices, k + j, wide) * stride],
+                                               cells[column(indices, k + j + 1, wide) * stride]};
+            squares[j / 2 % 2] += entry * entry;
         }
+    }
+    if (last_ahead >= 0) {
+        for (ptrdiff_t j = k; j < last_ahead; j += CELL_GROUP)
+            prefetch_cells(cells, stride, ahead, j, wide);
+        prefetch_cells(cells, stride, ahead, last_ahead, wide);
     }
     inner[0] += inner[1], squares[0] += squares[1];
     Products sum = {inner[0][0] + inner[0][1], squares[0][0] + squares[0][1]};
@@ -81,8 +123,9 @@ INLINE Products measure_cells_as(const double *cells, ptrdiff_t stride, const vo
 static Products measure_cells(const double *cells, ptrdiff_t stride, const void *x,
                               const void *indices, ptrdiff_t count, int single, int wide,
                               const void *ahead, ptrdiff_t ahead_count) {
-    return SPECIALISE_TWO(single, wide, measure_cells_as, cells, stride, x, indices, count, ahead,
-                          ahead_count);
+#define WITH_STRIDE(stride) \
+    SPECIALISE_TWO(single, wide, measure_cells_as, cells, stride, x, indices, count, ahead, ahead_count)
+    return stride == 1 ? WITH_STRIDE(1) : WITH_STRIDE(stride);
 }
 
 INLINE void move_cells_as(double *cells, int paired, double a, double b, const void *x,
@@ -190,6 +233,5 @@ static double adapt(double *w, double *roots, const double *g, double step, doub
     return total(growth);
 }
 
-DEFINE_FAMILY(StepKernels) = {measure,      move,    measure_cells, move_cells,
-                              blend,        largest, absolute_sum,  squared_distance,
-                              exponentials, powers,  adapt};
+DEFINE_FAMILY(StepKernels) = {measure, move, move_and_measure, measure_cells, move_cells, blend,
+                              largest, absolute_sum, squared_distance, exponentials, powers, adapt};

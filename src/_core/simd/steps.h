@@ -5,6 +5,15 @@
 
 typedef struct { double inner, squares; } Products; /* <v, x> and <x, x> */
 
+enum { CELL_GROUP = 8 }; /* cells are prefetched this many at a time, or not at all */
+
+/* Into the second-level cache, which can wait for far more lines at once than the first. Without
+ * the asm, GCC drops the calls of a function that only prefetches. */
+static inline void prefetch_far(const void *address) {
+    __builtin_prefetch(address, 0, 2);
+    __asm__ volatile("");
+}
+
 typedef struct {
     /* Meanwhile it prefetches `ahead`, a row of the same size. */
     Products (*measure)(const double *v, const void *x, ptrdiff_t count, int single,
@@ -12,8 +21,11 @@ typedef struct {
     /* v += a * x, and u += b * x unless u is NULL. */
     void (*move)(double *v, double *u, double a, double b, const void *x, ptrdiff_t count,
                  int single);
-    /* The same on cells of `stride` numbers, which begin with v and, if `paired`, u. `ahead` holds
-     * the indices of the cells to prefetch. */
+    /* `move` along x and then `measure` of the row `next`, in one pass and to the same bits. */
+    Products (*move_and_measure)(double *v, double *u, double a, double b, const void *x,
+                                 ptrdiff_t count, int single, const void *next, const void *ahead);
+    /* `measure` and `move` on cells of `stride` numbers, which begin with v and, if `paired`, u.
+     * `ahead` holds the indices of the cells to prefetch. */
     Products (*measure_cells)(const double *cells, ptrdiff_t stride, const void *x,
                               const void *indices, ptrdiff_t count, int single, int wide,
                               const void *ahead, ptrdiff_t ahead_count);

@@ -44,7 +44,7 @@ class Descent(Learner):
     def __repr__(self) -> str:
         given = [
             f"{field.name}={value!r}"
-            for field in sorted(fields(self), key=lambda field: field.kw_only)
+            for field in sorted(fields(self), key=lambda field: field.kw_only is True)
             if isinstance(value := getattr(self, field.name), np.ndarray) or value != field.default
         ]
         return f"{type(self).__name__}({', '.join(given)})"

@@ -67,7 +67,7 @@ def _lipschitz(plan: Plan) -> float | None:
     total = problem.total_lipschitz(plan.dim, p)
     if total is not None or plan.rule != "1/t" or plan.first is not None:
         return total
-    # From 0, the step 1/(λt) never leaves the ball on which the L2 term is no steeper than the loss.
+    # From 0, the step 1/(λt) stays in the ball where the L2 term is no steeper than the loss.
     loss = problem.loss_lipschitz(plan.dim, p)
     return None if loss is None or not plan.l2 else 2 * loss + plan.l1 * math.sqrt(plan.dim)
 

@@ -17,8 +17,8 @@ from sco.problems.lipschitz import ROUNDING, checked_oracle, contradiction
 from sco.problems.losses import ScoreLoss
 from sco.problems.masked.losses import MaskedSquared
 from sco.problems.masked.sample import Masked
+from sco.problems.masked.tiebreak import TieBreak
 from sco.problems.norms import dual_exponent
-from sco.problems.penalties import NormPenalty
 from sco.problems.samples import Labeled
 
 Handover = tuple[Array | None, Array | None, Array | None]
@@ -29,7 +29,7 @@ _MOST_SINGLE_STEPS = 4096
 
 def layout_for(plan: Plan, sample: Any) -> str:
     """One of "dense", "sparse", "swept" and "swept32"."""
-    if plan.full_batch or has_python_penalty(plan):
+    if plan.full_batch:
         return "dense"
     if not isinstance(sample, Masked):
         sparse = sample.rows.sparse and isinstance(plan.problem.loss, ScoreLoss)
@@ -39,11 +39,6 @@ def layout_for(plan: Plan, sample: Any) -> str:
     else:
         sparse = sample.examples.sparse
     return "sparse" if sparse and _sparse_iterate(plan) else "dense"
-
-
-def has_python_penalty(plan: Plan) -> bool:
-    penalty = plan.problem.penalty
-    return penalty is not None and not isinstance(penalty, NormPenalty)
 
 
 def make_iterate(plan: Plan, layout: str, handover: Handover | None = None) -> Iterate:
@@ -72,10 +67,12 @@ def make_row_feed(plan: Plan, columns: int) -> feeds.RowFeed:
 
 def make_masked_feed(plan: Plan, sample: Masked, iterate: Iterate) -> feeds.Feed:
     squared = isinstance(plan.problem.loss, MaskedSquared)
+    penalty = plan.problem.penalty
+    ties = penalty.weights(plan.dim) if isinstance(penalty, TieBreak) else None
     feed = (
         masked.Sweeps(plan.dim, sample.examples, squared, iterate)
         if isinstance(iterate, masked.Swept)
-        else masked.MaskedRows(plan.dim, sample.examples, squared)
+        else masked.MaskedRows(plan.dim, sample.examples, squared, ties)
     )
     _limit(plan, feed)
     return feed
@@ -112,7 +109,7 @@ def _only_rescales(plan: Plan) -> bool:
 def _can_sweep(plan: Plan) -> bool:
     return (
         _only_rescales(plan)
-        and not plan.lazy
+        and not (plan.lazy or isinstance(plan.problem.penalty, TieBreak))
         and plan.problem.norm == 2
         and (plan.rule != "free" or plan.first is None)
     )

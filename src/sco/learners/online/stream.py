@@ -18,6 +18,7 @@ from sco.learners.online.plan import Plan
 from sco.problems.lipschitz import check_lipschitz
 from sco.problems.losses import NegLog
 from sco.problems.masked.sample import Masked
+from sco.problems.masked.tiebreak import TieBreak
 from sco.problems.matrices import is_sparse
 from sco.problems.samples import Labeled, Sample
 
@@ -89,7 +90,7 @@ class Stream(Loop):
     def step_gradient(self, g: ArrayLike) -> float:
         """Play one round on the loss ⟨g, w⟩ plus the penalty, and return the loss suffered."""
         plan = self._plan
-        if recipes.has_python_penalty(plan):
+        if isinstance(plan.problem.penalty, TieBreak):
             raise ValueError(f"step_gradient does not go with {plan.problem.penalty!r}; step does")
         gradient = _checks.finite("g", _checks.vector("g", g, plan.dim + plan.intercept))
         return self._step_gradient(gradient.astype(np.float64, copy=False))
@@ -124,9 +125,8 @@ class Stream(Loop):
         try:
             feed = examples
             if plan.full_batch:
-                feed, weights = feeds.Batches(plan.dim, feed, sample.shares(), plan.horizon), None
-            if recipes.has_python_penalty(plan):
-                feed = feeds.Penalised(plan.dim, feed, plan.problem.penalty)
+                steps = plan.learner.steps
+                feed, weights = feeds.Batches(plan.dim, feed, sample.shares(), steps), None
             self._consume(feed, weights, epochs, shuffle)
         finally:
             examples.release()
