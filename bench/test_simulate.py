@@ -1,5 +1,6 @@
 """Studies: the cost of a trial, the gain from a second core, and the largest dimension."""
 
+import re
 import subprocess
 import sys
 import time
@@ -45,11 +46,11 @@ def test_default_study(race, capsys):
     race(
         "`sco simulate --trials 4`",
         lambda: main(["simulate", "--trials", "4", "--jobs", "1"]),
-        {"NumPy": lambda: numpy_study.study([6, 10, 14, 18, 22], trials=4)},
+        {"NumPy": lambda: numpy_study.study([4, 10, 16, 22], trials=4)},
         target=5,
         rounds=1,
     )
-    assert "2^22" in capsys.readouterr().out
+    assert set(re.findall(r"2\^(\d+)", capsys.readouterr().out)) == {"4", "10", "16", "22"}
 
 
 @pytest.mark.skipif(joblib.cpu_count() < 2, reason="needs two cores")

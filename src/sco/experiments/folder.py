@@ -148,7 +148,8 @@ def _updated(record: _Record, options: dict[str, int], described: _Record, resum
         )
     sizes: _Record = dict(record["sizes"]) if resumed else {}
     for n, now in described.items():
-        sizes[n] = now | {"learners": sizes.get(n, now)["learners"] | now["learners"]}
+        earlier = sizes[n]["learners"] if n in sizes else {}
+        sizes[n] = now | {"learners": earlier | now["learners"]}
     versions = list(dict.fromkeys([*versions, current]))
     return json.dumps({"format": FORMAT, "versions": versions, **options, "sizes": sizes}, indent=2)
 

@@ -24,7 +24,7 @@ def mean_excess(results: "pd.DataFrame") -> "pd.DataFrame":
         )
     groups = results.sort_values("n").groupby(["learner", "n"], observed=True)["excess_risk"]
     means = groups.agg(mean="mean", stderr="sem", count="count")
-    return means.loc[list(results["learner"].dropna().unique()), :]
+    return means.reindex(results["learner"].dropna().unique(), level="learner")
 
 
 def rates(results: "pd.DataFrame", *, confidence: float = 0.95) -> "pd.DataFrame":
