@@ -6,12 +6,12 @@ cimport cython
 cimport numpy as cnp
 from libc.string cimport memset
 
-from sco._core.arrays cimport doubles, elements, writable_doubles
+from sco._core.arrays cimport doubles, writable_doubles
 from sco._core.rows cimport (
     Row, RowKernels, RowKernels_for, add_scaled, column_of, fetch, locate, squared_norm, value_of
 )
 from sco._core.runtime cimport instruction_set
-from sco._core.solvers.examples cimport Examples, prefetch_row
+from sco._core.solvers.examples cimport Examples, checked_indices, prefetch_row
 
 cnp.import_array()
 
@@ -19,15 +19,6 @@ cnp.import_array()
 def inner(a, b):
     cdef Py_ssize_t size = len(a)
     return RowKernels_for(instruction_set()).dot(doubles(a, size), doubles(b, size), size, False)
-
-
-cdef const Py_ssize_t* row_numbers(Examples examples, chosen) except NULL:
-    cdef Py_ssize_t k, count = len(chosen)
-    cdef const Py_ssize_t* rows = <const Py_ssize_t*>elements(chosen, cnp.NPY_INTP, count)
-    for k in range(count):
-        if not 0 <= rows[k] < examples.n:
-            raise IndexError(f"there is no row {rows[k]}")
-    return rows
 
 
 def typical_squared_norm(Examples examples not None):
@@ -41,23 +32,37 @@ def typical_squared_norm(Examples examples not None):
     return total / count
 
 
-def gather(Examples examples not None, chosen, factors):
-    """The chosen rows, each times its factor, as a dense matrix."""
-    cdef Py_ssize_t k, count = len(chosen), size = examples.size
-    cdef const Py_ssize_t* rows = row_numbers(examples, chosen)
+def gather(Examples examples not None, chosen, factors, columns=None):
+    """The chosen rows, each times its factor, as a dense matrix. Of dense rows, it can keep just
+    some `columns`, which the intercept follows."""
+    cdef Py_ssize_t j, k, count = len(chosen), kept = examples.rows.dim
+    cdef const Py_ssize_t* rows = checked_indices(chosen, examples.n)
+    cdef const Py_ssize_t* column = NULL
+    if columns is not None:
+        column, kept = checked_indices(columns, 0 if examples.rows.sparse else kept), len(columns)
+    cdef Py_ssize_t size = kept + examples.intercept
     cdef const double* factor = doubles(factors, count)
     block = np.empty((count, size))
     cdef double* out = writable_doubles(block, count * size)
+    cdef double scale
     cdef Row row
     with nogil:
         for k in range(count):
             if k + 4 < count and locate(examples.rows, examples.rows.storage, rows[k + 4], &row):
                 prefetch_row(&row)
             fetch(examples.rows, rows[k], &row)
-            memset(out, 0, size * sizeof(double))
-            add_scaled(&row, factor[k], out)
+            scale = factor[k]
+            if row.indices != NULL:
+                memset(out, 0, size * sizeof(double))
+                add_scaled(&row, scale, out)
+            elif column == NULL:
+                for j in range(kept):
+                    out[j] = scale * value_of(&row, j)
+            else:
+                for j in range(kept):
+                    out[j] = scale * value_of(&row, column[j])
             if examples.intercept:
-                out[size - 1] = factor[k]
+                out[kept] = scale
             out += size
     return block
 
@@ -65,7 +70,7 @@ def gather(Examples examples not None, chosen, factors):
 def add_outer_products(Examples examples not None, chosen, factors, matrix):
     """Adds (factor·x)(factor·x)ᵀ for the chosen rows to the lower triangle, entry by entry."""
     cdef Py_ssize_t k, a, b, count = len(chosen), size = examples.size
-    cdef const Py_ssize_t* rows = row_numbers(examples, chosen)
+    cdef const Py_ssize_t* rows = checked_indices(chosen, examples.n)
     cdef const double* factor = doubles(factors, count)
     cdef double* out = writable_doubles(matrix, size * size)
     cdef double* line

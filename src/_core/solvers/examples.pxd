@@ -2,7 +2,33 @@ cimport cython
 
 from sco._core.parts.losses cimport ScalarLoss
 from sco._core.rows cimport Row, Rows
-from sco._core.runtime cimport prefetch
+
+
+cdef extern from "simd/sweeps.h" nogil:
+    enum:
+        BLOCK_ROWS
+
+    ctypedef struct Span:
+        const void* values
+        const void* indices
+        Py_ssize_t count
+
+    ctypedef struct Block:
+        Span rows[BLOCK_ROWS]
+        Py_ssize_t numbers[BLOCK_ROWS]
+        Py_ssize_t count, dim
+        bint single, wide, scattered
+
+    ctypedef struct SweepKernels:
+        bint (*scores)(const Block*, const double*, double*) noexcept nogil
+        bint (*combine)(const Block*, const double*, double*) noexcept nogil
+        void (*logistic)(const double*, const double*, Py_ssize_t, double*, double*) noexcept nogil
+        double (*shrunken_dot)(
+            const double*, const void*, Py_ssize_t, double, double, double, bint
+        ) noexcept nogil
+
+    const SweepKernels* SweepKernels_for(int instruction_set)
+    void prefetch_bytes(const void* start, Py_ssize_t size)
 
 
 cdef enum Mode:
@@ -15,7 +41,7 @@ cdef enum Mode:
 
 cdef struct Sweep:
     Mode mode
-    const double* w
+    const double* w  # NULL stands for 0
     const double* factors  # one for each row; a row whose factor is 0 is not read
     double* scores
     double* slopes
@@ -36,13 +62,30 @@ cdef class Examples:
     cdef readonly bint intercept
     cdef const double* labels
     cdef const double* shares
+    cdef const SweepKernels* kernels
+    cdef bint is_logistic
+    cdef Py_ssize_t block_rows
     cdef tuple owners
 
     cdef object run(self, const Sweep* sweep)
     cdef int visit(
         self, const Sweep* sweep, Py_ssize_t first, Py_ssize_t last, double* out
     ) except -1 nogil
+    cdef Py_ssize_t collect(
+        self, const double* factors, Py_ssize_t first, Py_ssize_t last, Block* block
+    ) except -1 nogil
+    cdef double evaluate(
+        self, Py_ssize_t first, Py_ssize_t count, const double* scores, double* slopes
+    ) noexcept nogil
+    cdef int add_rows(
+        self, const Sweep* sweep, const Block* block, const double* factors, double* out
+    ) except -1 nogil
+    cdef int refuse_indices(self, const Block* block) except -1 nogil
     cdef int refuse_score(self, Py_ssize_t i) except -1 nogil
+
+
+# The entries of an intp array, each of which must lie in [0, limit).
+cdef const Py_ssize_t* checked_indices(array, Py_ssize_t limit) except NULL
 
 
 cdef inline void add(Sum* sum, double term) noexcept nogil:
@@ -53,9 +96,7 @@ cdef inline void add(Sum* sum, double term) noexcept nogil:
 
 cdef inline void prefetch_row(const Row* row) noexcept nogil:
     """The start of a row; the processor follows a longer one by itself."""
-    cdef Py_ssize_t offset, count = min(row.count, 256)
-    for offset in range(0, count * (4 if row.single else 8) + 63, 64):
-        prefetch(<const char*>row.values + offset)
+    cdef Py_ssize_t count = min(row.count, 256)
+    prefetch_bytes(row.values, count * (4 if row.single else 8))
     if row.indices != NULL:
-        for offset in range(0, count * (8 if row.wide else 4) + 63, 64):
-            prefetch(<const char*>row.indices + offset)
+        prefetch_bytes(row.indices, count * (8 if row.wide else 4))

@@ -2,15 +2,18 @@
 
 import numpy as np
 
+from sco._core.finite import all_finite
+from sco._core.parts.losses import Logistic
+
 cimport cython
 cimport numpy as cnp
 from cython.parallel cimport prange
-from libc.math cimport isfinite
+from libc.math cimport INFINITY, isfinite
 
-from sco._core.arrays cimport doubles, writable_doubles
+from sco._core.arrays cimport doubles, elements, writable_doubles
 from sco._core.parts.losses cimport Response, accepts
-from sco._core.rows cimport add_scaled, column_of, dot, fetch, locate, value_of
-from sco._core.runtime cimport check_interrupt, threads_for
+from sco._core.rows cimport Storage, add_scaled, column_of, fetch, locate, value_of
+from sco._core.runtime cimport check_interrupt, instruction_set, threads_for
 
 cnp.import_array()
 
@@ -18,7 +21,24 @@ cdef enum:
     MAX_SHARDS = 16
     ENTRIES_PER_SHARD = 1 << 18
     ENTRIES_PER_INTERRUPT_CHECK = 1 << 26
-    ROWS_AHEAD = 4
+    ENTRIES_PER_BLOCK = 1 << 9
+
+
+cdef const Py_ssize_t* checked_indices(array, Py_ssize_t limit) except NULL:
+    cdef Py_ssize_t k, count = len(array)
+    cdef const Py_ssize_t* indices = <const Py_ssize_t*>elements(array, cnp.NPY_INTP, count)
+    for k in range(count):
+        if not 0 <= indices[k] < limit:
+            raise IndexError(f"index {indices[k]} is out of range")
+    return indices
+
+
+cdef bint is_zero(const double* w, Py_ssize_t size) noexcept:
+    cdef Py_ssize_t j
+    for j in range(size):
+        if w[j]:
+            return False
+    return True
 
 
 @cython.final
@@ -29,6 +49,10 @@ cdef class Examples:
         self.loss, self.rows, self.intercept, self.owners = loss, rows, intercept, (labels, shares)
         self.n, self.size, self.entries = rows.n, rows.dim + self.intercept, rows.storage.stored
         self.labels, self.shares = doubles(labels, rows.n), doubles(shares, rows.n)
+        self.kernels, self.is_logistic = SweepKernels_for(instruction_set()), type(loss) is Logistic
+        self.block_rows = 8 * <Py_ssize_t>min(
+            1 + ENTRIES_PER_BLOCK / 8 * self.n / (self.entries + 1), BLOCK_ROWS / 8
+        )
         cdef Py_ssize_t i
         for i in range(self.n):
             if not accepts(loss, self.labels[i]):
@@ -49,7 +73,12 @@ cdef class Examples:
             LOSSES, doubles(w, self.size), NULL, writable_doubles(scores, self.n),
             writable_doubles(slopes, self.n),
         )
+        # A classifier has a slope at 0, so there NaN shows in the gradient, without the scores.
+        if self.loss.classifies and is_zero(sweep.w, self.size):
+            sweep.w = NULL
         sums = self.run(&sweep)
+        if sweep.w == NULL and not all_finite(sums):
+            self.scores(w)
         return float(sums[self.size]), sums[:self.size], scores, slopes
 
     def combine(self, factors):
@@ -86,6 +115,14 @@ cdef class Examples:
                 dual[i], curvature[i] = response.dual, response.curvature
         return duals, curvatures
 
+    def curvatures(self, scores, slopes):
+        """The second derivatives of a smooth loss, where it has these scores and slopes."""
+        if not self.is_logistic:
+            return self.respond(scores, slopes, 0)[1]
+        chances = np.abs(slopes)
+        chances *= 1 - chances
+        return chances
+
     def assess(self, scores, duals):
         """The mean loss and the mean mismatch, from `ScalarLoss.assess`."""
         cdef const double* u = doubles(scores, self.n)
@@ -102,6 +139,19 @@ cdef class Examples:
                     )
                     mismatches += self.shares[i] * mismatch
         return value.total, mismatches
+
+    def loss_at(self, scores):
+        """The mean loss and the slopes."""
+        slopes = np.empty(self.n)
+        cdef const double* u = doubles(scores, self.n)
+        cdef double* slope = writable_doubles(slopes, self.n)
+        cdef Sum value = Sum(0, 0)
+        cdef Py_ssize_t i = 0, count = BLOCK_ROWS
+        with nogil:
+            while i < self.n:
+                add(&value, self.evaluate(i, min(self.n - i, count), u + i, slope + i))
+                i += count
+        return value.total, slopes
 
     def admissible(self, candidates):
         """Dual variables near the candidates. With an intercept their mean must be 0."""
@@ -125,6 +175,16 @@ cdef class Examples:
                 for i in range(self.n):
                     dual[i] *= scale[dual[i] > 0]
         return duals
+
+    def dual_range(self):
+        """The least and the greatest dual variable of each row."""
+        sides = np.empty((2, self.n))
+        cdef double* side = writable_doubles(sides, 2 * self.n)
+        cdef Py_ssize_t i
+        for i in range(self.n):
+            side[i] = self.loss.clip(-INFINITY, self.labels[i])
+            side[self.n + i] = self.loss.clip(INFINITY, self.labels[i])
+        return sides
 
     def mean(self, first, second):
         """The mean of first·second over the rows."""
@@ -177,46 +237,113 @@ cdef class Examples:
         self, const Sweep* sweep, Py_ssize_t first, Py_ssize_t last, double* out
     ) except -1 nogil:
         cdef Py_ssize_t i, k, dim = self.rows.dim
-        cdef double u = 0, factor = 1, offset = 0, tally = 0
+        cdef double offset = sweep.w[dim] if self.intercept and sweep.w != NULL else 0, tally = 0
+        cdef double scores[BLOCK_ROWS]
+        cdef double factors[BLOCK_ROWS]
         cdef Sum value = Sum(0, 0)
-        cdef Row row
+        cdef Block blocks[2]
+        cdef Block* block = blocks
+        cdef Block* ahead = blocks + 1
         last = min(last, self.n)
-        if self.intercept and sweep.w != NULL:
-            offset = sweep.w[dim]
-        for i in range(first, last):
-            k = i + ROWS_AHEAD
-            if k < last and (sweep.factors == NULL or sweep.factors[k]):
-                if locate(self.rows, self.rows.storage, k, &row):
-                    prefetch_row(&row)
-            if sweep.factors != NULL:
-                factor = self.shares[i] * sweep.factors[i]
-                if factor == 0:
+        first = self.collect(sweep.factors, first, last, ahead)
+        while ahead.count:
+            block, ahead = ahead, block
+            first = self.collect(sweep.factors, first, last, ahead)
+            if sweep.w != NULL and not self.kernels.scores(block, sweep.w, scores):
+                self.refuse_indices(block)
+            i = block.numbers[0]
+            if sweep.factors == NULL:
+                for k in range(block.count):
+                    sweep.scores[i + k] = scores[k] + offset if sweep.w != NULL else 0
+                    if not isfinite(sweep.scores[i + k]):
+                        self.refuse_score(i + k)
+                if sweep.mode == SCORES:
                     continue
-            fetch(self.rows, i, &row)
-            if sweep.w != NULL:
-                u = dot(&row, sweep.w) + offset
-            if sweep.scores != NULL:
-                sweep.scores[i] = u
-                if not isfinite(u):
-                    self.refuse_score(i)
-            if sweep.mode == SCORES:
-                continue
-            if sweep.mode == LOSSES:
-                add(&value, self.shares[i] * self.loss.evaluate(u, self.labels[i], &sweep.slopes[i]))
-                factor = self.shares[i] * sweep.slopes[i]
-            elif sweep.mode == PRODUCT:
-                factor *= u
-            tally += factor
-            if sweep.mode == SQUARES:
-                for k in range(row.count):
-                    out[column_of(&row, k)] += factor * value_of(&row, k) * value_of(&row, k)
-            elif factor:
-                add_scaled(&row, factor, out)
+                add(&value, self.evaluate(i, block.count, sweep.scores + i, sweep.slopes + i))
+            for k in range(block.count):
+                i = block.numbers[k]
+                factors[k] = self.shares[i] * (
+                    sweep.slopes[i] if sweep.mode == LOSSES else sweep.factors[i]
+                )
+                if sweep.mode == PRODUCT:
+                    factors[k] *= scores[k] + offset
+                tally += factors[k]
+            self.add_rows(sweep, block, factors, out)
         if sweep.mode != SCORES:
             out[self.size] += value.total
             if self.intercept:
                 out[dim] += tally
         return 0
+
+    cdef Py_ssize_t collect(
+        self, const double* factors, Py_ssize_t first, Py_ssize_t last, Block* block
+    ) except -1 nogil:
+        """Fills the block with the next rows that count, and gives the row after them."""
+        cdef const Storage* storage = self.rows.storage
+        cdef Py_ssize_t k, count = 0
+        cdef Row row = Row(NULL, NULL, 0, storage.single, storage.wide, NULL)
+        while first < last and count < self.block_rows:
+            block.numbers[count] = first
+            count += factors == NULL or factors[first] != 0
+            first += 1
+        block.count = count
+        block.scattered = count and block.numbers[count - 1] - block.numbers[0] > 2 * count
+        for k in range(count):
+            if not locate(self.rows, storage, block.numbers[k], &row):
+                with gil:
+                    raise ValueError(f"malformed CSR: indptr is wrong at row {block.numbers[k]}")
+            block.rows[k] = Span(row.values, row.indices, row.count)
+            if block.scattered:
+                prefetch_row(&row)
+        for k in range(count, self.block_rows):
+            block.rows[k] = Span(row.values, row.indices, row.count)
+        block.dim, block.single, block.wide = self.rows.dim, row.single, row.wide
+        return first
+
+    cdef double evaluate(
+        self, Py_ssize_t first, Py_ssize_t count, const double* scores, double* slopes
+    ) noexcept nogil:
+        """The share of the mean loss that falls on one block of consecutive rows."""
+        cdef double losses[BLOCK_ROWS]
+        cdef double total = 0
+        cdef Py_ssize_t k
+        if self.is_logistic:
+            self.kernels.logistic(scores, self.labels + first, count, losses, slopes)
+        else:
+            for k in range(count):
+                losses[k] = self.loss.evaluate(scores[k], self.labels[first + k], slopes + k)
+        for k in range(count):
+            if self.shares[first + k]:
+                total += self.shares[first + k] * losses[k]
+        return total
+
+    cdef int add_rows(
+        self, const Sweep* sweep, const Block* block, const double* factors, double* out
+    ) except -1 nogil:
+        # Memory is half as fast when rows that share a page are first read side by side.
+        cdef bint in_turn = sweep.w == NULL and not self.rows.sparse and 32 <= block.dim <= 1024
+        cdef Py_ssize_t i, k
+        cdef double factor
+        cdef Row row
+        if sweep.mode != SQUARES and not in_turn:
+            return 0 if self.kernels.combine(block, factors, out) else self.refuse_indices(block)
+        for i in range(block.count):
+            fetch(self.rows, block.numbers[i], &row)
+            factor = factors[i]
+            if sweep.mode != SQUARES:
+                add_scaled(&row, factor, out)
+                continue
+            for k in range(row.count):
+                out[column_of(&row, k)] += factor * value_of(&row, k) * value_of(&row, k)
+        return 0
+
+    cdef int refuse_indices(self, const Block* block) except -1 nogil:
+        cdef Py_ssize_t k
+        cdef Row row
+        for k in range(block.count):
+            fetch(self.rows, block.numbers[k], &row)
+        with gil:
+            raise ValueError("the matrix changed while it was being read")
 
     cdef int refuse_score(self, Py_ssize_t i) except -1 nogil:
         self.rows.refuse_values(i)

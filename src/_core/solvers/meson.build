@@ -1,1 +1,8 @@
-modules += ['solvers/algebra', 'solvers/ascent', 'solvers/examples', 'solvers/regularizer']
+modules += [
+  'solvers/algebra',
+  'solvers/ascent',
+  'solvers/coordinates',
+  'solvers/examples',
+  'solvers/regularizer',
+]
+kernel_families += ['sweeps']

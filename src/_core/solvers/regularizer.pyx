@@ -237,15 +237,15 @@ cdef class Composite:
                 t = (low + high) / 2
         return 0
 
-    cdef Search search(self, const Quadratic* quadratic) except * nogil:
-        cdef Search search = Search(0, 1, 0, -1, INFINITY, 0, 0)
+    cdef int search(self, const Quadratic* quadratic, Search* search) except -1 nogil:
+        search[0] = Search(0, 1, 0, -1, INFINITY, 0, 0)
         if self.shape == LP_BALL:
-            self.bracket(quadratic, &search)
+            self.bracket(quadratic, search)
         elif self.shape != BOX:
-            self.climb(quadratic, &search)
+            self.climb(quadratic, search)
         if search.norm > self.radius:
             search.scale = self.radius / search.norm
-        return search
+        return 0
 
     cdef inline Coordinate answer(
         self, const Quadratic* quadratic, Py_ssize_t j, const Search* search
@@ -289,7 +289,7 @@ cdef class Composite:
         cdef double w, product = 0
         cdef Py_ssize_t j
         with nogil:
-            search = self.search(&quadratic)
+            self.search(&quadratic, &search)
             for j in range(self.dim):
                 w = self.answer(&quadratic, j, &search).w
                 product += w * at(&quadratic.pull, j)
@@ -306,7 +306,7 @@ cdef class Composite:
         cdef double w
         cdef Py_ssize_t j
         with nogil:
-            search = self.search(&quadratic)
+            self.search(&quadratic, &search)
             for j in range(self.dim):
                 w = self.answer(&quadratic, j, &search).w
                 if single:
@@ -328,7 +328,7 @@ cdef class Composite:
         cdef double c, weight
         cdef Py_ssize_t j
         with nogil:
-            search = self.search(&quadratic)
+            self.search(&quadratic, &search)
             weight = 1 / sqrt(search.give + search.rate) if search.rate > 0 else 0
             for j in range(self.dim):
                 found, c = self.answer(&quadratic, j, &search), at(&quadratic.curvature, j)
@@ -336,8 +336,9 @@ cdef class Composite:
                 if found.bend < INFINITY:
                     diagonal[j] = found.bend * (c / (c + found.bend))
                     rank_one[j] = weight * found.normal * (c / (c + found.bend))
-                    if self.shape != SIMPLEX:  # the difference above cancels when c is large
-                        slope[j] = self.l2 * w[j] + copysign(self.l1, w[j])
-                        slope[j] += search.mu * found.normal
+                    # The difference above cancels when c is large.
+                    slope[j] = self.l2 * w[j] + copysign(self.l1, w[j]) + search.mu * found.normal
+                    if self.shape == SIMPLEX and self.lam:
+                        slope[j] += self.lam * (log(w[j]) + 1)
                 poll(j)
         return parts

@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import sco
+from sco.learners.solvers.scores import METHODS
 from tests.learners.solvers.cases import random_case
 from tests.reference import convex_programs
 
@@ -43,7 +44,7 @@ def test_objective_and_gap_enclose_the_optimum(seed):
     assert fit.converged
     assert fit.gap <= max(1e-8, 1e-12 * abs(fit.objective))
     check(fit, case, optimum)
-    for solver in ("auto", "newton", "quasi-newton", "dual"):
+    for solver in ("auto", *METHODS):
         for max_iter in (1, 2, 7):
             learner = sco.RegularizedERM(
                 lam=lam, geometry=geometry, solver=solver, max_iter=max_iter

@@ -3,6 +3,7 @@
 import numpy as np
 
 from sco.learners.solvers.objective import Objective
+from sco.problems.matrices import Matrix
 
 INFEASIBLE = (
     "the objective is infinite everywhere: NegLog() needs ⟨w, z⟩ > 0 for every example, "
@@ -18,13 +19,14 @@ def prepare(objective: Objective) -> None:
     present = objective.shares > 0
     for guess in (objective.w, np.ones(objective.dim), examples.combine(np.ones(objective.n))):
         w = h.project(guess)
-        if (examples.scores(w)[present] > 0).all():
-            objective.w = w
+        scores = examples.scores(w)
+        if (scores[present] > 0).all():
+            objective.certify(w, scores, examples.respond(scores, scores, 0)[0])
             break
     if not (h.coercive or h.l1) and _has_escape(objective):
         raise ValueError(
-            "the objective is unbounded below, or nowhere finite: the domain lets NegLog()'s scores "
-            "grow without limit; bound it, as with Simplex(), or add a penalty"
+            "the objective is unbounded below, or nowhere finite: the domain lets NegLog()'s "
+            "scores grow without limit; bound it, as with Simplex(), or add a penalty"
         )
 
 
@@ -35,10 +37,10 @@ def _has_escape(objective: Objective) -> bool:
 
     assert objective.h.box is not None
     low, high = (np.broadcast_to(side, objective.dim) for side in objective.h.box)
-    rays = np.column_stack([np.where(np.isinf(side), side, 0) for side in (low, high)])
-    rows = sparse.csr_array(objective.matrix, dtype=float)[objective.shares > 0]
+    rays = list(zip(*(np.where(np.isinf(side), side, 0) for side in (low, high)), strict=True))
+    rows: Matrix = sparse.csr_array(objective.matrix, dtype=float)[objective.shares > 0]
     rows = sparse.diags_array(1 / np.maximum(abs(rows).sum(axis=1), 1e-300)) @ rows
     growth = rows.sum(axis=0)
     limits = np.append(np.zeros(rows.shape[0]), 1)
     best = linprog(-growth, sparse.vstack([-rows, growth[None]]), limits, bounds=rays)
-    return bool(best.success and best.fun < -0.5)
+    return bool(best.success and growth @ best.x > 0.5)

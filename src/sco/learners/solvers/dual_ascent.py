@@ -11,100 +11,116 @@ import numpy as np
 from sco._checks import Array
 from sco._core.solvers.algebra import inner
 from sco._core.solvers.ascent import Ascent
-from sco.learners.solvers.hessians import Costs
 from sco.learners.solvers.objective import Objective
 from sco.problems.domains import Ball
 
-P = {"patience": 3, "lever": 0.3, "check": 6}
+NEEDS = (
+    "a Ball, or an L2 term with no domain or a Box of two numbers; no geometry but Euclidean(); "
+    "and a loss other than NegLog()"
+)
+
+# A row is set aside once its score is this many typical moves from changing its dual.
+_PATIENCE = 3
+_SWEEPS_PER_CHECK = 6
+_MOST_IDLE_CHECKS = 20
 
 
 def applies(objective: Objective) -> bool:
-    h = objective.h
-    curved = isinstance(h.domain, Ball) or (h.domain is None and h.l2 > 0)
+    h, box = objective.h, objective.h.box
+    uniform = box is not None and not (box[0].ndim or box[1].ndim)
+    curved = isinstance(h.domain, Ball) or (uniform and h.l2 > 0)
     return curved and not h.lam and not objective.is_barrier
 
 
 def solve(objective: Objective, budget: float = math.inf) -> bool:
     """Says whether the monitor stopped it. `budget` is in the units of `Costs`."""
-    examples, h, dim, monitor = objective.examples, objective.h, objective.dim, objective.monitor
-    costs = Costs(objective)
-    radius = h.domain.radius if isinstance(h.domain, Ball) else math.inf
-    duals, point, mu = _start(objective, radius)
+    monitor, sweep, n = objective.monitor, objective.costs.sweep, objective.n
+    run = _Run(objective)
     if objective.gap <= objective.target:
         return objective.report()
-    if not mu > 0:
+    if not run.mu > 0:
         return False
-    ascent, centre = Ascent(examples, duals), point[dim:].copy()
-    lever = examples.intercept * max(
-        P["lever"] * objective.squared_norm, mu * math.sqrt(objective.n)
-    )
-    patience, estimate, unchecked, idle = math.inf, math.inf, 0.0, 0
+    estimate, unchecked, idle = math.inf, 0.0, 0
     while True:
-        cost = costs.sweep(ascent.active)
-        budget, unchecked = budget - 2 * cost, unchecked + cost / costs.sweep(objective.n)
-        ascent.epoch(point, mu, h.l1, lever, patience)
-        patience = P["patience"] * ascent.movement
-        w = point.copy()
-        if h.l1:
-            w[:dim] -= np.clip(w[:dim], -h.l1 / mu, h.l1 / mu)
-        stretch = math.sqrt(inner(w[:dim], w[:dim])) / radius if radius < math.inf else 0.0
-        if stretch > 1:
-            w[:dim] /= stretch
+        cost = sweep(run.ascent.active)
+        budget, unchecked = budget - 2 * cost, unchecked + cost / sweep(n)
+        run.epoch()
         # The estimate is gathered during the epoch, so it lags behind.
-        estimate, before = ascent.mismatch, estimate
-        expected = (
-            estimate * min(estimate / before, 1) ** 0.75 if 0 < before < math.inf else estimate
-        )
-        if P.get("v"):
-            print(
-                monitor.n_iter,
-                ascent.active,
-                f"est {estimate:.1e} exp {expected:.1e} move {ascent.movement:.1e} mu {mu:.3e}",
-            )
+        estimate, before = run.ascent.mismatch, estimate
+        lag = min(estimate / before, 1) ** 0.75 if 0 < before < math.inf else 1
         give_up = budget < 0 or not estimate < math.inf
-        overdue = unchecked > P["check"] * (1 + 3 * (ascent.active == objective.n))
-        if (
-            expected <= objective.target
-            and unchecked > 0.5
-            or overdue
-            or give_up
-            or monitor.on_last_iteration
-        ):
-            scores, gap = examples.scores(w), objective.gap
-            objective.duals = ascent.duals()
-            objective.certify(w, scores, objective.duals, mu * point[:dim])
-            if P.get("v"):
-                print("   gap", objective.gap)
+        hopeful = lag * estimate <= objective.target and unchecked > 0.5
+        overdue = unchecked > _SWEEPS_PER_CHECK * (4 if run.ascent.active > n / 4 else 1)
+        if hopeful or overdue or give_up or monitor.on_last_iteration:
+            gap = objective.gap
+            run.certify()
             if objective.report():
                 return True
             idle = 0 if objective.gap < 0.99 * gap else idle + 1
-            if give_up or idle == 20:
+            if give_up or idle == _MOST_IDLE_CHECKS:
                 return False
-            if ascent.active < objective.n:
-                ascent.reconsider(scores, patience)
-            budget, unchecked = budget - costs.sweep(objective.n), 0.0
+            budget, unchecked = budget - sweep(n), 0.0
         elif monitor.record:
-            objective.pass_over(w, ascent.duals())
+            objective.pass_over(run.primal(), run.ascent.duals())
         else:
             monitor.skip()
-        if examples.intercept:
-            point[dim:], centre = 2 * point[dim:] - centre, point[dim:].copy()
-        if radius < math.inf:
-            ratio = max(h.l2 / mu, stretch, 0.1)
+        run.recentre()
+
+
+class _Run:
+    def __init__(self, objective: Objective) -> None:
+        self.objective, examples, h, dim = objective, objective.examples, objective.h, objective.dim
+        self.radius = h.domain.radius if isinstance(h.domain, Ball) else math.inf
+        self.low, self.high = map(float, h.box or (-math.inf, math.inf))
+        # `point` is −mean(dual·x)/mu, and then the intercept.
+        duals, self.point, self.mu = np.zeros(objective.n), np.zeros(examples.size), h.l2
+        self.point[dim:] = objective.w[dim:]
+        if objective.is_warm or self.radius < math.inf:
+            _, gradient, scores, slopes = examples.gradient(objective.w)
+            v = -gradient[:dim]
+            objective.certify(objective.w, scores, slopes, v)
+            self.mu = max(h.l2, math.sqrt(inner(v, v)) / self.radius / 2)
+            if objective.is_warm and self.mu and objective.gap < objective.value / 2:
+                duals, self.point[:dim] = slopes, v / self.mu
+        self.ascent = Ascent(examples, duals, h.l1, self.low, self.high)
+        self.centre, self.patience = self.point[dim:].copy(), math.inf
+        self.lever = examples.intercept * max(
+            0.3 * objective.squared_norm, self.mu * math.sqrt(objective.n)
+        )
+
+    def epoch(self) -> None:
+        self.ascent.epoch(self.point, self.mu, self.lever, self.patience)
+        self.patience = _PATIENCE * self.ascent.movement
+
+    def primal(self) -> Array:
+        dim, w = self.objective.dim, self.point.copy()
+        w[:dim] = self._shrunken()
+        if self.objective.h.domain is not None:
+            w[:dim] = w[:dim].clip(self.low, self.high) / max(self._stretch(), 1)
+        return w
+
+    def certify(self) -> None:
+        objective, w = self.objective, self.primal()
+        scores, objective.duals = objective.examples.scores(w), self.ascent.duals()
+        objective.certify(w, scores, objective.duals, self.mu * self.point[: objective.dim])
+        if self.ascent.active < objective.n and objective.gap > objective.target:
+            self.ascent.reconsider(scores, self.patience)
+
+    def recentre(self) -> None:
+        """Moves the centre of the intercept's penalty, and the ball's multiplier."""
+        dim, point = self.objective.dim, self.point
+        if self.objective.examples.intercept:
+            point[dim:], self.centre = 2 * point[dim:] - self.centre, point[dim:].copy()
+        if self.radius < math.inf:
+            ratio = max(self.objective.h.l2 / self.mu, self._stretch(), 0.1)
             point[:dim] /= ratio
-            mu, lever = mu * ratio, lever * ratio
+            self.mu, self.lever = self.mu * ratio, self.lever * ratio
 
+    def _shrunken(self) -> Array:
+        v, threshold = self.point[: self.objective.dim], self.objective.h.l1 / self.mu
+        return v - v.clip(-threshold, threshold) if threshold else v
 
-def _start(objective: Objective, radius: float) -> tuple[Array, Array, float]:
-    """Duals, their point, and the strength of the ridge."""
-    examples, dim, mu = objective.examples, objective.dim, objective.h.l2
-    duals, point = np.zeros(objective.n), np.zeros(examples.size)
-    point[dim:] = objective.w[dim:]
-    if not objective.is_warm and radius == math.inf:
-        return duals, point, mu
-    _, gradient, scores, slopes = examples.gradient(objective.w)
-    objective.certify(objective.w, scores, slopes, -gradient[:dim])
-    mu = max(mu, math.sqrt(inner(gradient[:dim], gradient[:dim])) / radius / 2)
-    if objective.is_warm and mu and objective.gap < objective.value / 2 and not examples.intercept:
-        return slopes, gradient / -mu, mu
-    return duals, point, mu
+    def _stretch(self) -> float:
+        """The norm of w before it is scaled onto the ball, in radii."""
+        w = self._shrunken()
+        return math.sqrt(inner(w, w)) / self.radius

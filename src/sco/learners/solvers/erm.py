@@ -94,7 +94,8 @@ class Minimizer(Learner):
             raise ValueError(f"solver={self.solver!r} does not go with {loss!r}; use 'auto'")
         if self.ties != "any" and isinstance(loss, ScoreLoss | OracleLoss):
             raise ValueError(
-                f"ties={self.ties!r} does not go with {loss!r}; it needs a masked loss, or use 'any'"
+                f"ties={self.ties!r} does not go with {loss!r}; "
+                "it needs a masked loss, or use 'any'"
             )
 
 
@@ -103,9 +104,10 @@ class ERM(Minimizer):
     """A minimiser of the empirical risk F̂ over the domain, with a proof of its accuracy.
 
     It stops once the fit's `gap` is at most `tol`, or warns after `max_iter` iterations. `w0` is a
-    warm start, and `progress` shows a bar. `solver` is "auto", or for losses of a score "newton",
-    "quasi-newton" or "dual". Of several minimisers, `ties="any"` leaves unseen coordinates at 0,
-    and "unseen" spends the ball's remaining radius on the first of them.
+    warm start, and `progress` shows a bar. For losses of a score, `solver` can name the method to
+    start with: "quasi-newton", "coordinate", "dual", "interior" or "newton". Of several minimisers,
+    `ties="any"` leaves unseen coordinates at 0, and "unseen" spends the ball's remaining radius on
+    the first of them.
     """
 
     def regularization(self, problem: Problem, n: int, dim: int) -> tuple[float, Geometry]:

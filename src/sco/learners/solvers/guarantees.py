@@ -85,8 +85,8 @@ def _unregularized(problem: Problem, dim: int, constants: dict[str, float]) -> G
         return min(candidates, key=lambda one: getattr(bounds, one.theorem)(**one.constants))
     if dim == math.inf:
         return (
-            "in infinite dimension a minimiser of the empirical risk can be far from optimal unless "
-            "f is strongly convex; RegularizedERM and SGD have a bound"
+            "in infinite dimension a minimiser of the empirical risk can be far from optimal "
+            "unless f is strongly convex; RegularizedERM and SGD have a bound"
         )
     return "ERM needs a bounded domain or a strongly convex f"
 

@@ -1,4 +1,4 @@
-"""Linear systems in the Hessian mean(curvature·x·xᵀ) + diag(e) + r·rᵀ, and what they cost."""
+"""Linear systems in the Hessian mean(curvature·x·xᵀ) + diag(e) + r·rᵀ."""
 
 import math
 from collections.abc import Callable
@@ -10,47 +10,12 @@ from sco import _checks
 from sco._checks import Array
 from sco._core.solvers.algebra import add_outer_products, gather, inner
 from sco.learners.solvers.objective import Objective
-from sco.problems.matrices import take_rows
+from sco.problems.matrices import Matrix, take_rows
 
 Inverse: TypeAlias = Callable[[Array], Array]
 
-# A larger factorisation would not answer Ctrl-C within a second.
-_LARGEST_FACTOR = 3000
 _BLOCK_ENTRIES = 1 << 16
 _MOST_PRODUCTS = 2000
-
-
-class Costs:
-    """Rough times in nanoseconds. Only their ratios matter, and they choose only between methods."""
-
-    def __init__(self, objective: Objective) -> None:
-        examples = objective.examples
-        self.size, self.sparse = examples.size, examples.rows.sparse
-        self.width = examples.entries / examples.n
-        self.row = 15 + self.width * (1.2 if self.sparse else 0.4)
-        self.by_entries = self.sparse and 5 * self.width < self.size
-
-    def sweep(self, rows: int) -> float:
-        return 15e3 + 5 * self.size + rows * self.row
-
-    def by_columns(self, rows: int) -> float:
-        if self.size > _LARGEST_FACTOR:
-            return math.inf
-        product = self.width**2 / 2 if self.by_entries else self.size**2 / 30 + self.size
-        return 20e3 + rows * (self.row + product) + self._factor(self.size)
-
-    def by_rows(self, rows: int) -> float:
-        if rows > _LARGEST_FACTOR:
-            return math.inf
-        product = 10 + self.width / 3 if self.sparse else self.size / 30
-        return 500e3 + rows * (20 * self.row + rows * product) + self._factor(rows)
-
-    def direct(self, rows: int) -> float:
-        return min(self.by_columns(rows), self.by_rows(rows))
-
-    @staticmethod
-    def _factor(size: int) -> float:
-        return size * size * (size / 60 + 3)
 
 
 def cholesky(matrix: Array) -> Inverse:
@@ -69,64 +34,71 @@ def cholesky(matrix: Array) -> Inverse:
         jitter *= 30
 
 
-def invert_by_columns(
-    objective: Objective,
-    rows: Array,
-    weights: Array,
-    diagonal: Array,
-    rank_one: Array | None = None,
-) -> Inverse:
-    """Factorises Σ weight·x·xᵀ over `rows`, plus diag(e) + r·rᵀ."""
-    examples, size = objective.examples, objective.examples.size
-    matrix, factors = np.diag(diagonal), np.sqrt(weights)
-    by_entries = Costs(objective).by_entries
+def gram(objective: Objective, curvatures: Array, columns: Array | None = None) -> Array:
+    """mean(curvature·x·xᵀ). Dense rows can be cut down to some `columns`, and the intercept."""
+    examples, by_entries = objective.examples, objective.costs.by_entries
+    size = examples.size if columns is None else len(columns) + examples.intercept
+    rows = np.flatnonzero(curvatures != 0)
+    factors = np.sqrt(curvatures[rows] * objective.shares[rows])
+    matrix = np.zeros((size, size))
     count = max(_BLOCK_ENTRIES // size, 1024 if by_entries else 256)
     for start in range(0, len(rows), count):
         chosen = rows[start : start + count], factors[start : start + count]
         if by_entries:
             add_outer_products(examples, *chosen, matrix)
         else:
-            block = gather(examples, *chosen)
+            block = gather(examples, *chosen, columns)
             matrix += block.T @ block
+    return matrix + np.tril(matrix, -1).T if by_entries else matrix
+
+
+def invert_by_columns(
+    objective: Objective, curvatures: Array, diagonal: Array, rank_one: Array | None = None
+) -> Inverse:
+    matrix = gram(objective, curvatures)
+    np.fill_diagonal(matrix, matrix.diagonal() + diagonal)
     if rank_one is not None:
         matrix += np.outer(rank_one, rank_one)
     return cholesky(matrix)
 
 
-def invert_by_rows(objective: Objective, rows: Array, weights: Array, diagonal: Array) -> Inverse:
+class RowSystem:
     """The same without r, through Woodbury's identity, for fewer rows than columns."""
-    examples, scale, factors = objective.examples, diagonal**-0.5, np.sqrt(weights)
-    if examples.rows.sparse:
-        from scipy import sparse
 
-        block = sparse.csr_array(take_rows(objective.matrix, rows), dtype=float)
-        if examples.intercept:
-            block = sparse.hstack([block, sparse.csr_array(np.ones((len(rows), 1)))], "csr")
-        block.data *= np.repeat(factors, np.diff(block.indptr)) * scale[block.indices]
-        matrix = (block @ block.T).toarray()
-    else:
-        _checks.require_memory(8 * len(rows) * examples.size, "the rows of the Newton system")
-        block = gather(examples, rows, factors)
-        block *= scale
-        matrix = np.zeros((len(rows), len(rows)))
-        for start in range(0, examples.size, 1024):
-            part = block[:, start : start + 1024]
-            matrix += part @ part.T
-    np.fill_diagonal(matrix, matrix.diagonal() + 1)
-    invert, transposed = cholesky(matrix), block.T
+    def __init__(self, objective: Objective, rows: Array, weights: Array, diagonal: Array) -> None:
+        examples, factors = objective.examples, np.sqrt(weights)
+        self.scale = diagonal**-0.5
+        if examples.rows.sparse:
+            from scipy import sparse
 
-    def apply(vector: Array) -> Array:
-        scaled = scale * vector
-        return np.asarray(scale * (scaled - transposed @ invert(block @ scaled)))
+            block: Matrix = sparse.csr_array(take_rows(objective.matrix, rows), dtype=float)
+            if examples.intercept:
+                block = sparse.hstack([block, sparse.csr_array(np.ones((len(rows), 1)))], "csr")
+            block.data *= np.repeat(factors, np.diff(block.indptr)) * self.scale[block.indices]
+            matrix = (block @ block.T).toarray()
+        else:
+            _checks.require_memory(8 * len(rows) * examples.size, "the rows of the Newton system")
+            block = gather(examples, rows, factors)
+            block *= self.scale
+            matrix = np.zeros((len(rows), len(rows)))
+            for start in range(0, examples.size, 1024):
+                part = block[:, start : start + 1024]
+                matrix += part @ part.T
+        np.fill_diagonal(matrix, matrix.diagonal() + 1)
+        self.invert, self.block, self.transposed = cholesky(matrix), block, block.T
 
-    return apply
+    def solve(self, rhs: Array, shift: Array | float = 0.0) -> tuple[Array, Array]:
+        """(d, t), where t = √weight·⟨d, x⟩ + shift for each row, and e·d + Σ √weight·t·x = rhs."""
+        scaled = self.scale * rhs
+        by_row = self.invert(self.block @ scaled + shift)
+        return self.scale * (scaled - self.transposed @ by_row), by_row
 
 
 class NewtonSystems:
     """Conjugate gradients for as long as they cost less than a factorisation would."""
 
     def __init__(self, objective: Objective) -> None:
-        self.objective, self.costs = objective, Costs(objective)
+        self.objective, self.costs = objective, objective.costs
         self.products_needed = 8
 
     def solve(
@@ -141,27 +113,28 @@ class NewtonSystems:
         rows = curvatures.nonzero()[0]
 
         def multiply(vector: Array) -> Array:
-            product = examples.product(curvatures, vector) + diagonal * vector
+            product: Array = examples.product(curvatures, vector) + diagonal * vector
             return product if rank_one is None else product + inner(rank_one, vector) * rank_one
 
         budget = costs.direct(len(rows)) / costs.sweep(len(rows))
         if budget > self.products_needed or not len(rows):
             scale = 1 / (examples.squares(curvatures) + diagonal)
             limit = int(min(budget, _MOST_PRODUCTS)) + 2
-            solution, used = _conjugate_gradients(multiply, scale.__mul__, rhs, accuracy, limit)
+            solution, used = conjugate_gradients(multiply, scale.__mul__, rhs, accuracy, limit)
             if used < limit or budget == math.inf or not len(rows):
                 return solution
             self.products_needed = 2 * limit
-        weights = curvatures[rows] * objective.shares[rows]
         if costs.by_columns(len(rows)) <= costs.by_rows(len(rows)):
-            return invert_by_columns(objective, rows, weights, diagonal, rank_one)(rhs)
+            return invert_by_columns(objective, curvatures, diagonal, rank_one)(rhs)
         # Woodbury's identity cancels where e is tiny, so it only preconditions.
         raised = np.maximum(diagonal, 1e-10 * examples.squares(curvatures))
-        invert = invert_by_rows(objective, rows, weights, raised)
-        return _conjugate_gradients(multiply, invert, rhs, 1e-3 * accuracy, 20)[0]
+        system = RowSystem(objective, rows, curvatures[rows] * objective.shares[rows], raised)
+        return conjugate_gradients(
+            multiply, lambda v: system.solve(v)[0], rhs, 1e-3 * accuracy, 20
+        )[0]
 
 
-def _conjugate_gradients(
+def conjugate_gradients(
     multiply: Inverse, precondition: Inverse, rhs: Array, accuracy: float, limit: int
 ) -> tuple[Array, int]:
     solution, residual = np.zeros_like(rhs), rhs.copy()

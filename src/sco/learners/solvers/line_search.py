@@ -4,10 +4,9 @@ import math
 from collections.abc import Callable
 
 _MAX_TRIALS = 60
-_FLAT = 0.1
 
 
-def line_search(slope_at: Callable[[float], float], descent: float) -> float:
+def line_search(slope_at: Callable[[float], float], descent: float, flat: float = 0.1) -> float:
     """A step at which a convex function, of slope −descent at 0, is nearly flat.
 
     The last call of `slope_at` is at that step. NaN counts as too far.
@@ -16,7 +15,7 @@ def line_search(slope_at: Callable[[float], float], descent: float) -> float:
     step, was_short = 1.0, None
     for _ in range(_MAX_TRIALS):
         slope = slope_at(step)
-        if abs(slope) <= _FLAT * descent:
+        if abs(slope) <= flat * descent:
             return step
         if short := slope < 0:
             low, low_slope = step, slope

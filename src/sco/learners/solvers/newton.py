@@ -48,15 +48,11 @@ class _Envelopes:
         elif objective.smoothness < math.inf:
             scale = objective.column_squares * objective.smoothness
         else:
-            residuals = np.abs(scores - objective.labels)
-            spread = (
-                1.0 if examples.loss.classifies else examples.mean(residuals, np.ones_like(duals))
-            )
-            self.stiffness = spread or 1.0
+            self.stiffness = objective.spread(scores)
             scale = objective.column_squares / self.stiffness
         # The size of the Hessian's diagonal, which makes the method blind to the columns' units.
         self.scale = np.where(scale > 0, scale, scale.max() or 1.0)
-        self.metric = P["metric"] * self.scale[: objective.dim] + h.l2 + h.lam
+        self.metric = 0.1 * self.scale[: objective.dim] + h.l2 + h.lam
         self.ridge = np.zeros(examples.size)
         self.ridge[: objective.dim] = h.l2
         self.is_exact = objective.is_ridge and not self.stiffness
@@ -92,9 +88,6 @@ class _Envelopes:
         self.metric = self.metric * factor
 
 
-P = {"metric": 0.1, "inner": 0.1, "fast": 10, "mid": 4, "slow": 2, "d0": 1e-2, "up": 4, "down": 10}
-
-
 def solve(objective: Objective) -> bool:
     """Says whether the monitor stopped it."""
     examples, monitor = objective.examples, objective.monitor
@@ -103,7 +96,7 @@ def solve(objective: Objective) -> bool:
         return objective.report()
     envelopes, systems = _Envelopes(objective, scores, duals), NewtonSystems(objective)
     state = envelopes.at(objective.w, scores)
-    damping = P["d0"] if envelopes.stiffness else _LEAST_DAMPING
+    damping = 1e-2 if envelopes.stiffness else _LEAST_DAMPING
     steps = idle = 0
     while idle < _MOST_IDLE_ROUNDS:
         gradient = examples.combine(state.duals) + state.slope
@@ -113,12 +106,11 @@ def solve(objective: Objective) -> bool:
         # The duals that the linear model predicts balance the gradient, even far from the optimum.
         duals = state.duals + state.curvatures * change
         step, state = _advance(envelopes, state, direction, change, descent)
-        damping = damping * P["up"] if step < 0.5 else max(damping / P["down"], _LEAST_DAMPING)
+        damping = damping * 4 if step < 0.5 else max(damping / 10, _LEAST_DAMPING)
         steps += 1
         if not (
             envelopes.is_exact
-            or descent * max(step, 1)
-            <= P["inner"] * envelopes.distance(state) + 1e-4 * objective.target
+            or descent * max(step, 1) <= 0.1 * envelopes.distance(state) + 1e-4 * objective.target
             or steps == _MOST_STEPS_PER_ROUND
             or monitor.on_last_iteration
         ):
@@ -127,13 +119,6 @@ def solve(objective: Objective) -> bool:
         value, gap = objective.value, objective.gap
         scores = examples.scores(state.feasible)
         objective.certify(state.feasible, scores, duals, rounded=True)
-        if P.get("v"):
-            print(
-                monitor.n_iter,
-                steps,
-                f"{objective.value:.12g} gap {objective.gap:.2e} desc {descent:.1e} t {step:.1e} dist {envelopes.distance(state):.1e} damp {damping:.0e} tight {envelopes.tightness:.0e}",
-                np.count_nonzero(state.curvatures),
-            )
         if objective.report():
             return True
         gained = objective.gap < 0.9 * gap or value - objective.value > max(
@@ -141,9 +126,7 @@ def solve(objective: Objective) -> bool:
         )
         idle = 0 if gained else idle + 1
         if not envelopes.is_exact:
-            envelopes.move(
-                state, P["fast"] if steps <= 2 else P["mid"] if steps <= 6 else P["slow"]
-            )
+            envelopes.move(state, 10 if steps <= 2 else 4 if steps <= 6 else 2)
             state = envelopes.at(state.w, state.scores)
         steps = 0
     return False

@@ -13,9 +13,10 @@ import numpy as np
 from sco._checks import Array
 from sco._core.solvers.algebra import inner, typical_squared_norm
 from sco._core.solvers.examples import Examples
+from sco.learners.solvers.costs import Costs
 from sco.learners.solvers.monitor import Monitor
 from sco.learners.solvers.task import Task
-from sco.problems.losses import NegLog, ScoreLoss
+from sco.problems.losses import NegLog, ScoreLoss, Squared
 from sco.problems.samples import Labeled, Points
 
 _EPSILON = float(np.finfo(float).eps)
@@ -34,8 +35,9 @@ class Objective:
         self.examples = Examples(
             loss.kernel(), sample.rows, self.labels, self.shares, task.problem.intercept
         )
+        self.costs = Costs(self.examples)
         self.smoothness = self.examples.loss.smoothness
-        self.is_barrier = isinstance(loss, NegLog)
+        self.is_barrier, self.is_quadratic = isinstance(loss, NegLog), isinstance(loss, Squared)
         self.squared_norm = typical_squared_norm(self.examples)
         # Whether h is just l2/2·‖w‖².
         self.is_ridge = self.h.domain is None and not (self.h.l1 or self.h.lam)
@@ -60,6 +62,12 @@ class Objective:
             column = int(np.isfinite(squares).argmin())
             raise ValueError(f"the squares of column {column} overflow; rescale the data")
         return squares
+
+    def spread(self, scores: Array) -> float:
+        """The scale on which the loss changes, in units of a score."""
+        if self.examples.loss.classifies or self.is_barrier:
+            return 1.0
+        return inner(self.shares, np.abs(scores - self.labels)) or 1.0
 
     def offer(self, w: Array, value: float, gap: float) -> None:
         """Takes a feasible point, and a proved gap for it."""

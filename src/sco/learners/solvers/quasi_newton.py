@@ -5,138 +5,148 @@ the passes have cost as much as that will.
 """
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
 from sco._checks import Array
 from sco._core.solvers.algebra import Secants, inner
-from sco.learners.solvers.hessians import Costs, Inverse, invert_by_columns
+from sco.learners.solvers import smooth
+from sco.learners.solvers.hessians import Inverse, invert_by_columns
 from sco.learners.solvers.line_search import line_search
 from sco.learners.solvers.objective import Objective
+from sco.learners.solvers.smooth import Point
+
+NEEDS = "a loss with bounded curvature, no domain, and at most an L2 term"
 
 _MEMORY = 10
-_ROWS_PER_COLUMN = 30
 _SLOW = 0.05
+_FLAT = 0.02
 _MOST_STEPS_PER_DECADE = 25
-
-
-class _Point(NamedTuple):
-    w: Array
-    value: float
-    gradient: Array
-    scores: Array
-    slopes: Array
 
 
 def applies(objective: Objective) -> bool:
     return objective.is_ridge and objective.smoothness < math.inf
 
 
-def rows_to_sample(objective: Objective) -> int:
-    """A sample of sparse rows would miss most columns."""
-    if objective.examples.rows.sparse:
-        return objective.n
-    return min(objective.n, max(_ROWS_PER_COLUMN * objective.examples.size, 1000))
-
-
 def solve(objective: Objective) -> bool:
     """Says whether the monitor stopped it."""
-    examples, costs = objective.examples, Costs(objective)
-    ridge = np.zeros(examples.size)
-    ridge[: objective.dim] = objective.h.l2
-    point = _evaluate(objective, objective.w, ridge)
-    if objective.is_warm and _certify(objective, point) and objective.gap <= objective.target:
+    monitor, costs, size = objective.monitor, objective.costs, objective.examples.size
+    run = _Run(objective)
+    if objective.is_warm and run.certify() and objective.gap <= objective.target:
         return objective.report()
-
-    secants, precondition, is_hessian = Secants(examples.size, _MEMORY), _uniform(objective), False
-    rows, sweep = rows_to_sample(objective), costs.sweep(objective.n)
-    credit, slow = 2 * sweep, True
-    descent, milestone, idle = math.inf, math.inf, 0
+    rows, sweep = smooth.rows_to_sample(objective, size), costs.sweep(objective.n)
+    # Without a ridge only a Hessian can prove anything, and a quadratic needs just one.
+    credit = (8 if objective.is_quadratic or not objective.h.l2 else 2.5) * sweep
+    descent, milestone, idle, slow = math.inf, math.inf, 0, True
     while True:
         if slow and credit >= costs.by_columns(rows):
-            secants, precondition = (
-                Secants(examples.size, _MEMORY),
-                _hessian(objective, point, rows, ridge),
-            )
-            credit, is_hessian = 0.0, True
-            rows = min(2 * rows, objective.n)
-        direction = secants.direction(point.gradient, precondition, not is_hessian)
-        descent, before = -inner(point.gradient, direction), descent
+            run.measure_hessian(rows)
+            credit, rows = 0.0, min(2 * rows, objective.n)
+        descent, before = run.advance(), descent
         slow, credit = descent > _SLOW * before, credit + sweep
         milestone, idle = (descent, 0) if descent < milestone / 10 else (milestone, idle + 1)
-        if descent > 0:
-            point, previous = _advance(objective, point, direction, descent, ridge), point
-            secants.remember(point.w - previous.w, point.gradient - previous.gradient)
-        # Newton's duals prove what the gradient cannot when the ridge is weak.
-        solved = descent < (1e-6 if objective.h.l2 else 1) * objective.monitor.target(point.value)
+        solved = descent < (1e-6 if objective.h.l2 else 1e-2) * monitor.target(run.value)
         give_up = solved or idle == _MOST_STEPS_PER_DECADE or not descent > 0
-        if not _certify(objective, point, give_up or objective.monitor.on_last_iteration):
-            objective.pass_over(point.w, point.slopes)
+        if not run.certify(give_up or monitor.on_last_iteration):
+            objective.pass_over(run.point.w, run.point.slopes)
         elif objective.report():
             return True
         if give_up:
-            objective.duals = point.slopes
+            objective.duals = run.point.slopes
             return False
 
 
-def _evaluate(objective: Objective, w: Array, ridge: Array) -> _Point:
-    loss, gradient, scores, slopes = objective.examples.gradient(w)
-    pull = ridge * w
-    return _Point(w, loss + inner(pull, w) / 2, gradient + pull, scores, slopes)
+class _Run:
+    def __init__(self, objective: Objective) -> None:
+        self.objective, size = objective, objective.examples.size
+        self.secants, self.precondition = Secants(size, _MEMORY), _uniform(objective)
+        self.curvatures: Array | None = None
+        self._move(smooth.evaluate(objective, objective.w))
 
+    def measure_hessian(self, rows: int) -> None:
+        objective = self.objective
+        self.curvatures = smooth.sampled_curvatures(objective, self.point, rows)
+        self.precondition = invert_by_columns(
+            objective, self.curvatures, self._pull(np.ones(objective.examples.size))
+        )
+        self.secants = Secants(objective.examples.size, _MEMORY)
 
-def _certify(objective: Objective, point: _Point, anyway: bool = False) -> bool:
-    """Offers the point unless that takes a pass which is unlikely to end the run."""
-    l2, squared = objective.h.l2, inner(point.gradient, point.gradient)
-    if objective.examples.intercept:
-        squared += point.gradient[-1] ** 2 * (objective.squared_norm / 10 + l2 - 1)
-    gap = min(point.value, squared / (2 * l2) if l2 else math.inf)
-    if not objective.examples.intercept:
-        objective.offer(point.w, point.value, gap)
-    elif anyway or gap <= objective.monitor.target(point.value):
-        objective.certify(point.w, point.scores, point.slopes)
-    else:
-        return False
-    return True
+    def advance(self) -> float:
+        """Takes a step, and gives the rate of descent at its start."""
+        objective, start, gradient = self.objective, self.point, self.gradient
+        direction = self.secants.direction(gradient, self.precondition, self.curvatures is None)
+        descent = -inner(gradient, direction)
+        if not descent > 0:
+            return descent
+        if objective.costs.sparse:
+            # Sparse rows gain nothing from a fused pass, so each step can be of the best length.
+            self._search(start, direction, objective.examples.scores(direction), descent)
+        else:
+            value = self.value
+            self._move(smooth.evaluate(objective, start.w + direction))
+            flat = inner(self.gradient, direction) <= descent / 2
+            if not self.value <= value + (1e-13 * value if flat else -1e-4 * descent):
+                self._search(start, direction, self.point.scores - start.scores, descent)
+        self.secants.remember(self.point.w - start.w, self.gradient - gradient)
+        return descent
 
+    def certify(self, anyway: bool = False) -> bool:
+        """Offers the point unless that takes a pass which is unlikely to end the run."""
+        objective, point, gradient = self.objective, self.point, self.gradient
+        l2, target = objective.h.l2, objective.monitor.target(self.value)
+        squared = inner(gradient, gradient)
+        if objective.examples.intercept:
+            squared += gradient[-1] ** 2 * (objective.squared_norm / 10 + l2 - 1)
+        gap = min(self.value, squared / (2 * l2) if l2 else math.inf)
+        if gap > target and self.curvatures is not None:
+            step = -self.precondition(gradient)
+            if -inner(gradient, step) < target and gap > 1e3 * target:
+                smooth.certify_by_step(objective, point, self.curvatures, step)
+                return True
+        if not objective.examples.intercept:
+            objective.offer(point.w, self.value, gap)
+        elif anyway or gap <= target:
+            objective.certify(point.w, point.scores, point.slopes)
+        else:
+            return False
+        return True
 
-def _advance(
-    objective: Objective, start: _Point, direction: Array, descent: float, ridge: Array
-) -> _Point:
-    point = _evaluate(objective, start.w + direction, ridge)
-    if (
-        point.value < start.value - 1e-4 * descent
-        or inner(point.gradient, direction) <= descent / 2
-        and point.value <= start.value * (1 + 1e-13)
-    ):
-        return point
-    examples, change, pull = objective.examples, point.scores - start.scores, ridge * direction
-    offset, curvature = inner(pull, start.w), inner(pull, direction)
+    def _pull(self, w: Array) -> Array:
+        """The ridge's gradient."""
+        pull = self.objective.h.l2 * w
+        pull[self.objective.dim :] = 0
+        return pull
 
-    def slope_at(step: float) -> float:
-        slopes = examples.respond(start.scores + step * change, start.slopes, 0)[0]
-        return examples.mean(slopes, change) + offset + step * curvature
+    def _move(self, point: Point) -> None:
+        pull = self._pull(point.w)
+        self.point, self.value = point, point.loss + inner(pull, point.w) / 2
+        pull += point.gradient
+        self.gradient = pull
 
-    return _evaluate(objective, start.w + line_search(slope_at, descent) * direction, ridge)
+    def _search(self, start: Point, direction: Array, change: Array, descent: float) -> None:
+        examples, pull = self.objective.examples, self._pull(direction)
+        offset, curvature = inner(pull, start.w), inner(pull, direction)
+        loss, scores, slopes = start.loss, start.scores, start.slopes
+
+        def slope_at(step: float) -> float:
+            nonlocal loss, scores, slopes
+            scores = step * change
+            scores += start.scores
+            loss, slopes = examples.loss_at(scores)
+            return examples.mean(slopes, change) + offset + step * curvature
+
+        w = start.w + line_search(slope_at, descent, _FLAT) * direction
+        self._move(Point(w, loss, examples.combine(slopes), scores, slopes))
 
 
 def _uniform(objective: Objective) -> Inverse:
     """One scale for the columns, and one for the intercept."""
-    examples = objective.examples
     typical = objective.squared_norm / min(objective.dim, 10)
-    scale = np.full(examples.size, 1 / (objective.smoothness * typical + objective.h.l2 or 1))
-    scale[objective.dim :] = 1 / objective.smoothness
-    return scale.__mul__
+    scale = 1 / (objective.smoothness * typical + objective.h.l2 or 1)
 
+    def precondition(vector: Array) -> Array:
+        scaled = scale * vector
+        scaled[objective.dim :] = vector[objective.dim :] / objective.smoothness
+        return scaled
 
-def _hessian(objective: Objective, point: _Point, count: int, ridge: Array) -> Inverse:
-    curvatures = objective.examples.respond(point.scores, point.slopes, 0)[1]
-    weights = (curvatures + 1e-6 * objective.smoothness) * objective.shares
-    if count == objective.n:
-        return invert_by_columns(objective, np.arange(count), weights, ridge)
-    # Rows are drawn in proportion to their weight, at irrational strides that no period can match.
-    totals = np.cumsum(weights)
-    marks = (np.arange(count) + np.arange(count) ** 2 * math.sqrt(2) % 1) * (totals[-1] / count)
-    rows = np.minimum(np.searchsorted(totals, marks), objective.n - 1)
-    return invert_by_columns(objective, rows, np.full(count, totals[-1] / count), ridge)
+    return precondition

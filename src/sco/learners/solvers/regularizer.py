@@ -21,8 +21,8 @@ _WHOLE_SPACE = (np.array(-math.inf), np.array(math.inf))
 class Regularizer:
     """h(w) = l1·‖w‖₁ + l2/2·‖w‖² + lam·Ψ(w) on `domain`, and inf outside it.
 
-    A Euclidean Ψ is folded into `l2`, so lam > 0 means `Entropy` or `PNorm`. Vectors are contiguous,
-    float32 or float64, without the intercept, and are neither checked nor copied.
+    A Euclidean Ψ is folded into `l2`, so lam > 0 means `Entropy` or `PNorm`. Vectors are
+    contiguous, float32 or float64, without the intercept, and are neither checked nor copied.
     """
 
     domain: Domain | None = None

@@ -1,18 +1,34 @@
 """Losses of a score ⟨w, x⟩: the choice among the methods."""
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 
 from sco._checks import Array
-from sco.learners.solvers import barrier, dual_ascent, linear, newton, quasi_newton
-from sco.learners.solvers.hessians import Costs
+from sco.learners.solvers import (
+    barrier,
+    coordinate,
+    dual_ascent,
+    interior,
+    linear,
+    newton,
+    quasi_newton,
+    smooth,
+)
 from sco.learners.solvers.monitor import Monitor
 from sco.learners.solvers.objective import Objective
 from sco.learners.solvers.task import Task
 from sco.problems.losses import Linear
 
-METHODS = ("newton", "quasi-newton", "dual")
+METHODS = {
+    "quasi-newton": quasi_newton,
+    "coordinate": coordinate,
+    "dual": dual_ascent,
+    "interior": interior,
+    "newton": newton,
+}
+_OVERFLOW = "the objective overflows; rescale the data"
 
 
 def solve(task: Task, monitor: Monitor) -> Array:
@@ -21,55 +37,62 @@ def solve(task: Task, monitor: Monitor) -> Array:
     # Overflow ends in a refusal or in an infinite gap, each with its own message.
     with np.errstate(all="ignore"):
         objective = Objective(task, monitor)
-        _check_method(task, objective)
+        if task.solver not in ("auto", "newton") and not METHODS[task.solver].applies(objective):
+            raise ValueError(
+                f"solver={task.solver!r} does not go with {task.problem!r}: it needs "
+                f"{METHODS[task.solver].NEEDS}; 'auto' and 'newton' solve every problem"
+            )
         if objective.is_barrier:
             barrier.prepare(objective)
-        method = _first_method(objective) if task.solver == "auto" else task.solver
-        monitor.params["solver"] = method
-        if method == "dual":
-            budget = _newton_cost(objective) if task.solver == "auto" else math.inf
-            stopped = dual_ascent.solve(objective, budget)
-        else:
-            stopped = (newton if method == "newton" else quasi_newton).solve(objective)
-        if not stopped and method != "newton":
-            monitor.params["solver"] = f"{method}, then newton"
-            stopped = newton.solve(objective)
-    if objective.value == math.inf and not stopped:
+        tried: list[str] = []
+        for method in _methods(objective, task.solver):
+            tried.append(method)
+            if method == "dual" and task.solver == "auto":
+                stopped = dual_ascent.solve(objective, _second_order_cost(objective))
+            else:
+                stopped = METHODS[method].solve(objective)
+            if stopped:
+                break
+        monitor.params["solver"] = ", then ".join(tried)
+    if not objective.value < math.inf and not (stopped and objective.is_barrier):
         raise ValueError(barrier.INFEASIBLE if objective.is_barrier else _OVERFLOW)
     return objective.w
 
 
-_OVERFLOW = "the objective overflows; rescale the data"
-
-
-def _check_method(task: Task, objective: Objective) -> None:
-    if task.solver == "dual" and not dual_ascent.applies(objective):
-        needs = "a Ball, or no domain and an L2 term, with no other geometry and no NegLog"
-    elif task.solver == "quasi-newton" and not quasi_newton.applies(objective):
-        needs = "a loss with bounded curvature, no domain, and at most an L2 term"
-    else:
-        return
-    raise ValueError(
-        f"solver={task.solver!r} does not go with {task.problem!r}: it needs {needs}; "
-        "'auto' and 'newton' solve every problem"
-    )
+def _methods(objective: Objective, solver: str) -> Iterator[str]:
+    """The methods to run in turn, until one has proved the accuracy."""
+    first = _first_method(objective) if solver == "auto" else solver
+    yield first
+    if first == "dual" and quasi_newton.applies(objective):
+        yield "quasi-newton"
+    if first != "interior" and _suits_interior(objective):
+        yield "interior"
+    if first != "newton":
+        yield "newton"
 
 
 def _first_method(objective: Objective) -> str:
-    costs, n, l2 = Costs(objective), objective.n, objective.h.l2
-    if not dual_ascent.applies(objective):
-        return "quasi-newton" if quasi_newton.applies(objective) else "newton"
-    if not quasi_newton.applies(objective):
+    costs, n, h = objective.costs, objective.n, objective.h
+    if quasi_newton.applies(objective):
+        if not h.l2 or objective.smoothness * objective.squared_norm < 300 * h.l2:
+            return "quasi-newton"
+        hessian = costs.by_columns(smooth.rows_to_sample(objective, costs.size))
+        return "quasi-newton" if hessian < 20 * costs.sweep(n) else "dual"
+    if coordinate.applies(objective):
+        is_wide = dual_ascent.applies(objective) and not h.l1 and objective.dim > n
+        return "dual" if is_wide else "coordinate"
+    if dual_ascent.applies(objective):
         return "dual"
-    condition = objective.smoothness * objective.squared_norm / l2
-    preconditioner = costs.by_columns(quasi_newton.rows_to_sample(objective)) / costs.sweep(n)
-    return "quasi-newton" if condition < 300 or preconditioner < 20 else "dual"
+    return "interior" if _suits_interior(objective) else "newton"
 
 
-def _newton_cost(objective: Objective) -> float:
-    """What a run of Newton's method typically costs."""
-    costs, n = Costs(objective), objective.n
-    smooth = objective.smoothness < math.inf
-    rows = n if smooth else min(n, n // 10 + 2 * objective.dim)
-    system = min(costs.direct(rows), 100 * costs.sweep(rows))
-    return (8 if smooth else 25) * (100e3 + 3 * costs.sweep(n) + system)
+def _suits_interior(objective: Objective) -> bool:
+    costs, n = objective.costs, objective.n
+    return costs.direct(n) < 500 * costs.sweep(n)
+
+
+def _second_order_cost(objective: Objective) -> float:
+    """What the methods that follow dual ascent typically cost."""
+    costs, n = objective.costs, objective.n
+    system = min(costs.direct(n), 300 * costs.sweep(n))
+    return (5 if objective.smoothness < math.inf else 10) * (100e3 + 5 * costs.sweep(n) + system)

@@ -1,0 +1,73 @@
+"""Other libraries' solvers for a sco problem, as calls of (tol, max_iter) that give w."""
+
+import numpy as np
+import snapml
+from sklearn import linear_model, svm
+
+import sco
+
+
+def peers_for(problem, X, y):
+    """Those of scikit-learn and Snap ML that solve the problem, the likely winners first."""
+    n, (l1, l2) = len(y), problem.strengths
+    C, ratio = 1 / (n * (l1 + l2)) if l1 + l2 else np.inf, l1 / (l1 + l2 or 1)
+    peers = {}
+
+    def add(name, estimator, **options):
+        def solve(**setting):
+            model = estimator(fit_intercept=problem.intercept, **options, **setting)
+            model.fit(X, y)
+            offset = np.ravel(model.intercept_) if problem.intercept else []
+            return np.append(model.coef_, offset).astype(float)
+
+        peers[name] = solve
+
+    # These libraries penalise the intercept, unless its column is scaled up.
+    liblinear = {"C": C, "random_state": 0, "intercept_scaling": 10}
+    snap = {"regularizer": 1 / C, "n_jobs": 1, "random_state": 0, "intercept_scaling": 10}
+    match problem.loss:
+        case sco.Logistic():
+            logistic = linear_model.LogisticRegression
+            if not l1:
+                for solver in ["lbfgs", "newton-cholesky", "newton-cg"]:
+                    if solver != "newton-cholesky" or X.shape[1] <= 2000:
+                        add(f"scikit-learn {solver}", logistic, C=C, solver=solver)
+            if bool(l1) != bool(l2):
+                options = {"solver": "liblinear", "l1_ratio": ratio, **liblinear}
+                penalty = "l1" if l1 else "l2"
+                for dual in (True, False)[bool(l1) :]:
+                    form = "dual" if dual else "primal"
+                    add(f"LIBLINEAR {form}", logistic, dual=dual, **options)
+                    add(
+                        f"Snap ML {form}",
+                        snapml.LogisticRegression,
+                        dual=dual,
+                        penalty=penalty,
+                        **snap,
+                    )
+            add("scikit-learn saga", logistic, C=C, l1_ratio=ratio, solver="saga", random_state=0)
+        case sco.Hinge():
+            add("Snap ML", snapml.SupportVectorMachine, loss="hinge", **snap)
+            add("LIBLINEAR", svm.LinearSVC, loss="hinge", **liblinear)
+        case sco.SquaredHinge():
+            add(
+                "LIBLINEAR primal",
+                svm.LinearSVC,
+                penalty="l1" if l1 else "l2",
+                dual=False,
+                **liblinear,
+            )
+            if not l1:
+                add("LIBLINEAR dual", svm.LinearSVC, dual=True, **liblinear)
+        case sco.Squared() if l1:
+            for gram in (True, False)[not isinstance(X, np.ndarray) or n < X.shape[1] :]:
+                options = {"alpha": l1 + l2, "l1_ratio": ratio, "precompute": gram}
+                add(
+                    "scikit-learn ElasticNet" + " (Gram)" * gram, linear_model.ElasticNet, **options
+                )
+        case sco.Squared():
+            for solver in ("auto", "lsqr", "sparse_cg"):
+                add(f"scikit-learn Ridge {solver}", linear_model.Ridge, alpha=n * l2, solver=solver)
+        case sco.Absolute():
+            add("LIBLINEAR", svm.LinearSVR, **liblinear)
+    return peers

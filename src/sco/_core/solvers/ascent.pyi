@@ -1,0 +1,23 @@
+from typing import TypeAlias, final
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sco._core.solvers.examples import Examples
+
+_Vector: TypeAlias = NDArray[np.float64]
+
+@final
+class Ascent:
+    def __new__(
+        cls, examples: Examples, duals: _Vector, l1: float, low: float, high: float
+    ) -> Ascent: ...
+    @property
+    def active(self) -> int: ...
+    @property
+    def mismatch(self) -> float: ...
+    @property
+    def movement(self) -> float: ...
+    def duals(self) -> _Vector: ...
+    def reconsider(self, scores: _Vector, patience: float) -> None: ...
+    def epoch(self, point: _Vector, mu: float, lever: float, patience: float) -> None: ...

@@ -1,0 +1,42 @@
+"""Rough times in nanoseconds. Only their ratios matter, and they choose only between methods."""
+
+import math
+
+from sco._core.solvers.examples import Examples
+
+# A larger factorisation would not answer Ctrl-C within a second.
+LARGEST_FACTOR = 3000
+
+
+class Costs:
+    def __init__(self, examples: Examples) -> None:
+        self.size, self.sparse = examples.size, examples.rows.sparse
+        self.width = examples.entries / examples.n
+        self.row = 10 + self.width * (2.0 if self.sparse else 0.35)
+        # Whether outer products are cheaper entry by entry than through dense blocks.
+        self.by_entries = self.sparse and 5 * self.width < self.size
+
+    def sweep(self, rows: float) -> float:
+        """One pass that takes scores and sums rows."""
+        return 15e3 + 5 * self.size + rows * self.row
+
+    def gram(self, rows: float, columns: int) -> float:
+        product = self.width**2 / 2 if self.by_entries else columns**2 / 35 + columns
+        return 20e3 + rows * (self.row + product) + 3 * columns**2
+
+    def by_columns(self, rows: float) -> float:
+        """Forming and factorising a Hessian."""
+        return self.gram(rows, self.size) + self.factor(self.size)
+
+    def by_rows(self, rows: float) -> float:
+        """The same through the rows' inner products."""
+        product = 10 + self.width / 3 if self.sparse else self.size / 35
+        start = 500e3 if self.sparse else 50e3
+        return start + rows * (6 * self.row + rows * (product + 3)) + self.factor(rows)
+
+    def direct(self, rows: float) -> float:
+        return min(self.by_columns(rows), self.by_rows(rows))
+
+    @staticmethod
+    def factor(size: float) -> float:
+        return size**3 / 80 if size <= LARGEST_FACTOR else math.inf
