@@ -1,12 +1,13 @@
 """`sco reproduce`: a verdict on each claim, and a report to teach from."""
 
 import argparse
-import importlib
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 from sco import _checks
-from sco.experiments.claims import Outcome, all_claims, run_claim
+from sco._atomic import replacing
+from sco.experiments.claims import Claim, Outcome, all_claims, run_claim
 
 REPORT_NAME = "sco-report.html"
 
@@ -30,31 +31,30 @@ def run(args: argparse.Namespace) -> int:
         print("\n".join(f"{claim.id:<18} {claim.title}" for claim in claims))
         return 0
     _checks.integer("--seed", args.seed, 0)
-    if can_draw := _has_matplotlib():
+    if find_spec("matplotlib") is None:
+        outcomes = _run_all(claims, args)
+        print("sco: the report needs matplotlib: pip install 'sco[plot]'", file=sys.stderr)
+    else:
+        from sco.experiments.claims.report import render
+
+        if args.out.is_file():
+            raise ValueError(f"--out must be a folder, but {args.out} is a file")
         args.out.mkdir(parents=True, exist_ok=True)
+        # Opened first, so that a place that cannot be written is refused before the work.
+        with replacing(path := args.out / REPORT_NAME) as file:
+            outcomes = _run_all(claims, args)
+            file.write(render(outcomes, quick=args.quick, seed=args.seed).encode())
+        print(f"report: {path}")
+    return int(not all(outcome.passed for outcome in outcomes))
+
+
+def _run_all(claims: list[Claim], args: argparse.Namespace) -> list[Outcome]:
     outcomes = []
     for claim in claims:
         outcomes.append(run_claim(claim, quick=args.quick, seed=args.seed))
         print(_line(outcomes[-1]), flush=True)
-    passed = sum(outcome.passed for outcome in outcomes)
-    print(f"{passed} of {len(outcomes)} claims hold")
-    if can_draw:
-        from sco.experiments.claims.report import render
-
-        path = args.out / REPORT_NAME
-        path.write_text(render(outcomes, quick=args.quick, seed=args.seed), "utf-8")
-        print(f"report: {path}")
-    else:
-        print("sco: the report needs matplotlib: pip install 'sco[plot]'", file=sys.stderr)
-    return int(passed < len(outcomes))
-
-
-def _has_matplotlib() -> bool:
-    try:
-        importlib.import_module("matplotlib")
-    except ImportError:
-        return False
-    return True
+    print(f"{sum(outcome.passed for outcome in outcomes)} of {len(outcomes)} claims hold")
+    return outcomes
 
 
 def _line(outcome: Outcome) -> str:
@@ -62,6 +62,6 @@ def _line(outcome: Outcome) -> str:
     if outcome.error or check is None:
         return f"{name:<18} FAIL  {outcome.error}"
     return (
-        f"{name:<18} predicted {check.prediction:<10} measured {check.measurement:<20} "
+        f"{name:<18} predicted {check.prediction:<11} measured {check.measurement:<22} "
         f"{'PASS' if outcome.passed else 'FAIL'}  {check.label}"
     )

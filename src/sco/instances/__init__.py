@@ -1,7 +1,7 @@
 """The theory's examples, ready to run: `problem, truth = sco.instances.coin(100)`.
 
-Each gives a problem and a distribution with an exact risk and optimum, and is written with the
-public API alone, as a template for your own.
+Each gives a problem and a distribution with an exact risk and optimum, and serves as a template
+for your own: only the checks of its arguments use anything private.
 """
 
 from collections.abc import Callable, Mapping

@@ -1,12 +1,14 @@
 """Online gradient descent, and its conversion to a batch learner."""
 
 import math
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
 
 import sco
 from sco import bounds, instances
+from sco._checks import Array
 from sco.bounds import harmonic
 from sco.experiments.claims.lab import SIZES, Lab, excess_of, regret_of
 
@@ -42,9 +44,17 @@ def sgd_rate(lab: Lab) -> None:
     excess = {n: lab.repeat(c.distribution, n, excess_of(sco.SGD(), *c)) for n, c in coins.items()}
     lab.compare("Coin", "n", excess, _coin_walk, slope=True)
     lab.bounded_with_confidence(excess, bounds.sgd, lipschitz=1, radius=1)
+    lab.compare("Shift, d = ∞", "n", sgd_on_shift(lab, SIZES, 0.2), shift_excess)
+
+
+def sgd_on_shift(lab: Lab, sizes: Sequence[int], share: float) -> dict[int, Array]:
     problem, truth = instances.shift()
-    excess = {n: lab.repeat(truth, n, excess_of(sco.SGD(), problem, truth), 0.2) for n in SIZES}
-    lab.compare("Shift, d = ∞", "n", excess, lambda n: 1 / (8 * n**0.5) + 1 / (4 * n))
+    return {n: lab.repeat(truth, n, excess_of(sco.SGD(), problem, truth), share) for n in sizes}
+
+
+def shift_excess(n: int) -> float:
+    """SGD's mean excess risk on Shift, where n is a power of 4."""
+    return 1 / (8 * math.sqrt(n)) + 1 / (4 * n)
 
 
 def _coin_walk(n: int) -> float:

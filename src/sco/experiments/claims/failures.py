@@ -7,12 +7,13 @@ from typing import Any
 
 import sco
 from sco import instances
-from sco.experiments.claims.lab import Lab, excess_of
+from sco.experiments.claims.descent import sgd_on_shift, shift_excess
+from sco.experiments.claims.lab import SIZES, Lab, excess_of
 from sco.problems.distributions import Distribution
 
 # A gap of 1e-8 places a minimiser only to within about this.
 SOLVER_ERROR = 5e-4
-LENGTHS = (0.1, 0.25, 0.5, 0.75, 1.0)
+LENGTHS = tuple(eighths / 8 for eighths in range(1, 9))
 
 
 def on_unseen(instance: instances.Instance, sample: Any, length: float) -> tuple[float, float]:
@@ -48,12 +49,15 @@ def erm_fails(lab: Lab) -> None:
     worst = excess_of(sco.ERM(ties="unseen"), problem, truth)
     excess = {n: worst(truth.sample(n, lab.seed)) for n in sizes}
     lab.compare("a bad ERM", "n", excess, lambda n: math.sqrt(3) / 4, tolerance=SOLVER_ERROR)
-    for name, learner in (("SGD", sco.SGD()), ("regularised ERM", sco.RegularizedERM())):
-        measure = excess_of(learner, problem, truth)
-        lab.show(name, {n: lab.repeat(truth, n, measure, 0.02) for n in sizes})
+    lab.compare("SGD", "n", sgd_on_shift(lab, SIZES[:3], 0.2), shift_excess)
+    steady = excess_of(sco.RegularizedERM(), problem, truth)
+    excess = {n: steady(truth.sample(n, lab.seed)) for n in sizes[1:]}
+    lab.compare("regularised ERM", "n", excess, lambda n: 0, tolerance=SOLVER_ERROR)
     sample = truth.sample(1000, lab.seed)
     bad = sco.ERM(ties="unseen").fit(problem, sample).w
     lab.equal("the bad ERM's empirical risk", 0, problem.empirical_risk(bad, sample), 1e-8)
+    shortest = excess_of(sco.ERM(), problem, truth)(sample)
+    lab.equal("excess risk of the ERM of least norm", 0, shortest, SOLVER_ERROR)
     # F̂(0) is half the share of examples that observe the centre's coordinate.
     threshold = 4 * problem.empirical_risk(sco.SparseVector({}), sample)
     for ratio, predicted in ((0.95, 0.5), (1.25, 0.4)):
@@ -73,6 +77,9 @@ def unique_erm_fails(lab: Lab) -> None:
     best = sco.optimum(problem, truth).objective
     lab.compare("the optimum", "n", dict.fromkeys((30, 1000), best), lambda n: 0.01)
     lab.equal("the ERM's norm, n = 1000", 1, erms[1000].norm())
+    blind = sco.Masked([[math.nan] * 64])
+    slope = math.hypot(*problem.subgradient([-1.0] + [0.0] * 63, blind))
+    lab.equal("slope of the added term at −e₁, over ε", math.sqrt(13 / 3), slope / 0.01)
 
 
 def constraint_fails(lab: Lab) -> None:

@@ -25,10 +25,13 @@ Measured = float | Estimate | Array
 
 @dataclass(frozen=True)
 class Check:
-    """`measured`, with its standard `error`, should stand in this `relation` to `predicted`."""
+    """`measured`, with its standard `error`, should stand in this `relation` to `predicted`.
+
+    "≈" is for a prediction that is known to a few digits only.
+    """
 
     label: str
-    relation: Literal["=", "≤", "≥"]
+    relation: Literal["=", "≈", "≤", "≥"]
     predicted: float
     measured: float
     error: float
@@ -37,7 +40,7 @@ class Check:
     @property
     def passed(self) -> bool:
         over = self.measured - self.predicted
-        miss = {"=": abs(over), "≤": over, "≥": -over}[self.relation]
+        miss = {"≤": over, "≥": -over}.get(self.relation, abs(over))
         precise = self.error <= NOISIEST * abs(self.predicted)
         return precise and miss <= self.allowance
 
@@ -57,7 +60,10 @@ class Check:
 
 @dataclass(frozen=True)
 class Curve:
-    """Measured points `y`, a predicted or bounding `line`, or both, over `x`."""
+    """Measured points `y`, a predicted `line`, or both, over `x`.
+
+    A line alone is a bound on the curve recorded before it.
+    """
 
     label: str
     x: Sequence[float]
@@ -123,7 +129,8 @@ class Lab:
         line, is_first = [predicted(at) for at in x], self.headline is None
         for at, expected, found in zip(x, line, y, strict=True):
             allowed = tolerance + rounding * abs(expected)
-            self.equal(f"{label}, {variable} = {at:g}", expected, found, allowed)
+            relation = "≈" if rounding else "="
+            self._record(f"{label}, {variable} = {at:g}", relation, expected, found, allowed)
         if is_first:
             self.headline = self.checks[-1]
         self.curves.append(Curve(label, x, y, line))
@@ -141,7 +148,7 @@ class Lab:
         line = [theorem(n=n, **constants) for n in measured]
         for (n, values), limit in zip(measured.items(), line, strict=True):
             self.at_most(f"{label}, n = {n}", limit, values)
-        self.curves.append(Curve(label, list(measured), line=line))
+        self.show_bound(label, dict(zip(measured, line, strict=True)))
 
     def bounded_with_confidence(
         self, measured: dict[int, Array], theorem: Callable[..., float], **constants: Any
@@ -157,6 +164,9 @@ class Lab:
     def show(self, label: str, measured: dict[Any, Any]) -> None:
         """Draws measurements that have no predicted value."""
         self.curves.append(Curve(label, list(measured), [_summary(v) for v in measured.values()]))
+
+    def show_bound(self, label: str, limits: dict[Any, float]) -> None:
+        self.curves.append(Curve(label, list(limits), line=list(limits.values())))
 
     def _record(
         self, label: str, relation: Any, predicted: float, measured: Measured, tolerance: float

@@ -1,15 +1,16 @@
 """What later work added."""
 
+import itertools
 import math
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 import sco
 from sco import bounds, instances
+from sco._checks import Array
 from sco.experiments.claims.lab import Lab, excess_of
-
-_AVERAGED_DESCENT_RISK = {6: 0.242, 10: 0.308, 14: 0.337}
 
 
 def feldman(lab: Lab) -> None:
@@ -19,7 +20,7 @@ def feldman(lab: Lab) -> None:
     def worst(sample: sco.Points) -> float:
         return problem.risk(instances.feldman_erm(problem, sample), truth) - 1 / 2
 
-    excess = {n: lab.repeat(truth, n, worst, 1) for n in (6, 10, 12, 13, 11)}
+    excess = {n: lab.repeat(truth, n, worst, 1) for n in (6, 9, 10, 12, 13, 11)}
     lab.compare("the worst ERM, d = 16", "n", excess, lambda n: (1 - (1 - 2**-n) ** 2048) / 4)
     sample: Any = truth.sample(6, lab.seed)
     word = instances.feldman_erm(problem, sample)
@@ -31,25 +32,26 @@ def feldman(lab: Lab) -> None:
 def gd_overfits(lab: Lab) -> None:
     lab.axes("examples and steps, n", "excess risk")
     last, averaged, stochastic = {}, {}, {}
-    for n in (6, 10) if lab.quick else (6, 10, 14):
+    for n in (6, 8, 10) if lab.quick else (6, 8, 10, 12, 14):
         problem, truth = instances.overfitting_descent(n)
         step = 1 / math.sqrt(n)
         fit: Any = sco.GradientDescent(n, step=step).fit(problem, truth.sample(n, lab.seed))
         # The optimum's risk is 0, to within 1e-10.
         last[n], averaged[n] = problem.risk(fit.last, truth), problem.risk(fit.w, truth)
         sgd = excess_of(sco.SGD(step=step), problem, truth)
-        stochastic[n] = lab.repeat(truth, n, sgd, (20 if n < 14 else 4) / lab.trials)
-    lab.compare("full batch, last point", "n", last, _last_point_risk, tolerance=1e-5)
-    lab.compare(
-        "full batch, average", "n", averaged, lambda n: _AVERAGED_DESCENT_RISK[n], tolerance=5e-4
-    )
+        stochastic[n] = lab.repeat(truth, n, sgd, (20 if n < 12 else 6) / lab.trials)
+    compare = partial(lab.compare, tolerance=1e-5)
+    # From the second step on, each sends one more coordinate to −1/√n, where it stays.
+    compare("full batch, last point", "n", last, lambda n: _masked_norm(np.ones(n - 1)) / n**0.5)
+    compare("full batch, average", "n", averaged, lambda n: _masked_norm(np.arange(n - 1)) / n**1.5)
     lab.show("SGD, average", stochastic)
     lab.at_most(f"SGD against half of full batch, n = {n}", averaged[n] / 2, stochastic[n].mean())
 
 
-def _last_point_risk(n: int) -> float:
-    """η·E√Binomial(n − 1, 1/2)."""
-    return sum(math.comb(n - 1, k) * math.sqrt(k / n) for k in range(n)) / (1 << (n - 1))
+def _masked_norm(w: Array) -> float:
+    """E‖α∗w‖, by listing every mask."""
+    masks = np.array(list(itertools.product((0, 1), repeat=len(w))))
+    return float(np.sqrt(masks @ w**2).mean())
 
 
 def gd_unstable(lab: Lab) -> None:
@@ -68,9 +70,9 @@ def gd_unstable(lab: Lab) -> None:
         "n",
         kinked,
         lambda n: step * (1 - 1 / n) * math.sqrt(steps - 1),
-        rounding=1e-6,
+        tolerance=1e-6,
     )
+    theorem = bounds.gradient_descent_stability
+    lab.bounded("its bound", kinked, theorem, lipschitz=1, step=step, steps=steps)
     smooth = {n: move(sco.Problem(sco.Linear()), 1, -1, n) for n in sizes}
     lab.compare("smooth: its bound, attained", "n", smooth, lambda n: 2 * step * steps / n)
-    theorem = bounds.gradient_descent_stability
-    lab.bounded("bound with a kink", kinked, theorem, lipschitz=1, step=step, steps=steps)

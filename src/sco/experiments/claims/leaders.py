@@ -51,9 +51,9 @@ def ftrl(lab: Lab) -> None:
     lab.axes("rounds, n", "regret per round", log="xy")
     tuned = {n: regret_of(sco.FTRL(), *instances.zigzag(n)) for n in SIZES}
     lab.compare("λ = √n", "n", tuned, lambda n: 1 / (2 * n**0.5))
+    lab.bounded("its bound", tuned, bounds.ftrl_regret, lipschitz=1, spread=1 / 2)
     fixed = {n: regret_of(sco.FTRL(strength=2.0), *instances.zigzag(n)) for n in SIZES}
     lab.compare("λ = 2", "n", fixed, lambda n: 1 / 4)
-    lab.bounded("bound for λ = √n", tuned, bounds.ftrl_regret, lipschitz=1, spread=1 / 2)
 
 
 def linearise(lab: Lab) -> None:

@@ -2,9 +2,11 @@
 
 import math
 from dataclasses import replace
+from functools import partial
 
 import sco
 from sco import bounds, instances
+from sco.experiments.claims.descent import sgd_on_shift, shift_excess
 from sco.experiments.claims.failures import LENGTHS, SOLVER_ERROR, on_unseen, tie_broken
 from sco.experiments.claims.lab import SIZES, Lab, excess_of
 
@@ -65,10 +67,11 @@ def approximate_erm(lab: Lab) -> None:
     risks = {eps: _along_unseen(lab, math.sqrt(2 * eps / _LAM)) for eps in (0.1, 1e-3, 1e-4, 0.01)}
     excess = {eps: risk for eps, (_, risk) in risks.items()}
     lab.compare("population", "ε", excess, lambda eps: math.sqrt(eps / (2 * _LAM)) + eps)
-    lab.compare("empirical", "ε", {eps: risks[eps][0] for eps in risks}, lambda eps: eps)
+    theorem = partial(bounds.strongly_convex_erm, n=_N, lipschitz=1 + _LAM, strong_convexity=_LAM)
     for eps, value in excess.items():
-        limit = bounds.strongly_convex_erm(n=_N, lipschitz=1 + _LAM, strong_convexity=_LAM, gap=eps)
-        lab.at_most(f"the bound, ε = {eps:g}", limit, value)
+        lab.at_most(f"bound, ε = {eps:g}", theorem(gap=eps), value)
+    lab.show_bound("bound", {eps: theorem(gap=eps) for eps in excess})
+    lab.compare("empirical", "ε", {eps: risks[eps][0] for eps in risks}, lambda eps: eps)
 
 
 def not_strict(lab: Lab) -> None:
@@ -76,6 +79,7 @@ def not_strict(lab: Lab) -> None:
     risks = {t / 2: _along_unseen(lab, t) for t in LENGTHS}
     lab.equal("empirical risk at the level 1/4", 1 / 16, risks[1 / 4][0])
     lab.compare("population", "c", {c: risks[c][1] for c in risks}, lambda c: c + 2 * _LAM * c * c)
+    lab.show_bound("the level c", {c: c for c in risks})
     lab.compare("empirical", "c", {c: risks[c][0] for c in risks}, lambda c: 2 * _LAM * c * c)
 
 
@@ -90,9 +94,7 @@ def taxonomy(lab: Lab) -> None:
     gaps = {n: sco.deviation_witness(problem, samples[n], truth).value for n in sizes}
     lab.compare("eq. 22: deviation", "n", gaps, lambda n: math.sqrt(1 / 2), rounding=0.005)
     lab.equal("eq. 22: ERM", 0, excess_of(sco.ERM(), problem, truth)(samples[1024]), SOLVER_ERROR)
-    problem, truth = instances.shift()
-    learnt = {n: lab.repeat(truth, n, excess_of(sco.SGD(), problem, truth), 0.1) for n in sizes}
-    lab.compare("eq. 12: SGD", "n", learnt, lambda n: 1 / (8 * n**0.5) + 1 / (4 * n))
+    lab.compare("eq. 12: SGD", "n", sgd_on_shift(lab, sizes, 0.2), shift_excess)
     problem, truth = instances.ridge(dim=1)
 
     def deviation(sample: sco.Points) -> float:

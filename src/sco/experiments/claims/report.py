@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 from matplotlib import style
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
 from sco import instances
 from sco.experiments.claims import Outcome, text
@@ -57,10 +57,13 @@ def render(outcomes: Sequence[Outcome], *, quick: bool, seed: int) -> str:
         errors=STANDARD_ERRORS,
         contents="\n".join(contents),
         parts="\n".join(sections),
-        errata="\n".join(_erratum(erratum, shown) for erratum in text()["errata"]),
+        errata="\n".join(
+            _erratum(k, erratum, shown) for k, erratum in enumerate(text()["errata"], 1)
+        ),
     )
     # The map links to claims that this run may have left out.
-    return re.sub(r' href="#([\w-]+)"', lambda link: link[0] if link[1] in shown else "", page)
+    targets = set(re.findall(r' id="([\w-]+)"', page))
+    return re.sub(r' href="#([\w-]+)"', lambda link: link[0] if link[1] in targets else "", page)
 
 
 def _typeset(prose: str) -> str:
@@ -73,8 +76,8 @@ def _typeset(prose: str) -> str:
 
 def _unbroken(prose: str) -> str:
     """Keeps each formula on one line."""
-    # Browsers break after a bar even before a space that forbids it.
-    return _FORMULA_SPACES.sub("\u00a0", prose).replace("|\u00a0", "|\u2060\u00a0")
+    # Browsers also break after a bar, unless a word joiner follows it.
+    return _FORMULA_SPACES.sub("\u00a0", prose).replace("|", "|\u2060")
 
 
 def _masks() -> str:
@@ -101,16 +104,22 @@ def _entry(outcome: Outcome) -> str:
     return f'<li>{_tick(outcome.passed)} <a href="#{claim.id}">{_typeset(claim.title)}</a></li>'
 
 
-def _erratum(erratum: list[str], shown: set[str]) -> str:
+def _erratum(number: int, erratum: list[str], shown: set[str]) -> str:
     title, correction, claim = erratum
     link = f' <a class="verdict" href="#{claim}">{claim}</a>' if claim in shown else ""
-    return f"<li><b>{_typeset(title)}.</b> {_typeset(correction)}{link}</li>"
+    return f'<li id="erratum-{number}"><b>{_typeset(title)}.</b> {_typeset(correction)}{link}</li>'
 
 
 def _article(outcome: Outcome) -> str:
     claim, lab, main = outcome.claim, outcome.lab, outcome.headline
-    result = outcome.error or (
-        main and f"{main.label}: predicted {main.prediction}, measured {main.measurement}"
+    result = html.escape(outcome.error or "")
+    if main and not result:
+        numbers = f"predicted {main.prediction}, measured {main.measurement}".replace("-", "−")
+        result = f"{html.escape(_unbroken(main.label))}:<br>{numbers}"
+    corrections = "".join(
+        f' · <a href="#erratum-{number}">erratum\u00a0{number}</a>'
+        for number, (_, _, concerned) in enumerate(text()["errata"], 1)
+        if concerned == claim.id
     )
     rows = "".join(
         f"<tr><td>{html.escape(check.label)}<td>{check.prediction}<td>{check.measurement}"
@@ -120,12 +129,12 @@ def _article(outcome: Outcome) -> str:
     description = html.escape(f"{lab.y_label} against {lab.x_label}")
     return f"""<article id="{claim.id}"><div>
 <h3>{_typeset(claim.title)}</h3>
-<p class="source">{_typeset(claim.source)} · <code>sco reproduce {claim.id}</code></p>
+<p class="source">{_typeset(claim.source)}{corrections} · <code>sco reproduce {claim.id}</code></p>
 <p class="statement">{_typeset(claim.statement)}</p>
 <p><b>Why.</b> {_typeset(claim.why)}</p>
 <p><b>Experiment.</b> {_typeset(claim.experiment)}</p>
 <p class="verdict">{_marked(outcome.passed, "✓ Holds." if outcome.passed else "✗ Fails.")}
-{html.escape(_unbroken(result or ""))}</p></div>
+{result}</p></div>
 <img alt="{description}" src="data:image/svg+xml;base64,{_plot(lab)}">
 <details{"" if outcome.passed else " open"}>
 <summary>All {len(lab.checks)} checks, and the code</summary>
@@ -137,12 +146,13 @@ def _plot(lab: Lab) -> str:
     with style.context(["default", _STYLE]):
         figure = Figure(figsize=(5.2, 3.5))
         axes = figure.add_axes((0.15, 0.14, 0.82, 0.7))
+        colour = _COLOURS[0]
         styles = zip(cycle(_COLOURS), cycle("os^D"), cycle((6.5, 4.5, 6, 4.5)))
-        for curve in sorted(lab.curves, key=lambda curve: not curve.y):
+        for curve in lab.curves:
             order = np.argsort(curve.x)
             x = np.take(curve.x, order)
             if not curve.y:
-                axes.plot(x, np.take(curve.line, order), "--", color="#6b7380", label=curve.label)
+                axes.plot(x, np.take(curve.line, order), "--", color=colour, label=curve.label)
                 continue
             colour, marker, size = next(styles)
             if curve.line:
@@ -152,6 +162,8 @@ def _plot(lab: Lab) -> str:
             axes.plot(x, y, marker, color=colour, markersize=size, label=curve.label)
         if "y" not in lab.log:
             axes.axhline(0, color="#c4cad4", linewidth=0.8, zorder=1)
+        if all(isinstance(x, int) for curve in lab.curves for x in curve.x):
+            axes.xaxis.set_major_locator(MaxNLocator(integer=True, steps=(1, 2, 5, 10)))
         axes.set(xlabel=lab.x_label, ylabel=lab.y_label)
         for name, axis in (("x", axes.xaxis), ("y", axes.yaxis)):
             if name in lab.log and axis.get_data_interval()[1] > 0:
