@@ -1,5 +1,8 @@
+import math
 import re
 import sys
+
+import pytest
 
 import sco
 from sco.cli import main
@@ -45,3 +48,31 @@ def test_an_unknown_claim_is_refused_before_any_work(capsys):
     assert not output.out
     assert "'nope'" in output.err
     assert "erm-fails" in output.err
+
+
+def test_a_place_that_cannot_take_the_report_is_refused_before_any_work(tmp_path, capsys):
+    (tmp_path / "file").touch()
+    (tmp_path / "sco-report.html").mkdir()
+    for out in (tmp_path / "file", tmp_path / "file" / "below", tmp_path):
+        assert main(["reproduce", "btl", "--out", str(out)]) == 1
+        output = capsys.readouterr()
+        assert not output.out
+        assert str(out) in output.err
+
+
+def test_ctrl_c_keeps_the_earlier_report(tmp_path, monkeypatch):
+    def interrupt():
+        raise KeyboardInterrupt
+
+    (report := tmp_path / "sco-report.html").write_text("earlier")
+    monkeypatch.setattr(sco, "BTL", interrupt)
+    assert main(["reproduce", "btl", "--out", str(tmp_path)]) == 130
+    assert list(tmp_path.iterdir()) == [report]
+    assert report.read_text() == "earlier"
+
+
+@pytest.mark.parametrize("value", [math.nan, math.inf, 0.0, -1.0, 1e300])
+def test_a_wild_measurement_fails_and_is_still_drawn(tmp_path, monkeypatch, value):
+    monkeypatch.setattr(sco, "regret", lambda *_: value)
+    assert main(["reproduce", "ftrl", "btl", "--out", str(tmp_path)]) == 1
+    assert "0 of 2 claims hold" in (tmp_path / "sco-report.html").read_text("utf-8")

@@ -1,10 +1,12 @@
 import math
 from dataclasses import replace
+from functools import partial
 
+import numpy as np
 import pytest
 
 import sco
-from sco import SGD, MirrorDescent, RegularizedERM
+from sco import ERM, FTRL, SGD, GradientDescent, MirrorDescent, MissingData, Points, RegularizedERM
 from sco.experiments.claims import all_claims, run_claim
 from sco.experiments.claims.lab import Check
 
@@ -15,7 +17,7 @@ CLAIMS = all_claims()
 def test_claim_holds(name):
     outcome = run_claim(CLAIMS[name], quick=True)
     assert outcome.passed, outcome.error or outcome.headline
-    assert outcome.headline.relation == "="
+    assert outcome.headline.relation in "=≈"
     assert outcome.lab.curves
 
 
@@ -39,25 +41,61 @@ class WeakRegularizer(RegularizedERM):
         return 0.9 * lam, geometry
 
 
-@pytest.mark.parametrize(
-    ("learner", "broken", "failing", "unaffected"),
-    [
-        ("SGD", LongSteps, ["ogd-regret", "ogd-strong", "sgd-rate", "random-iterate"], "btl"),
-        ("SGD", NoProjection, ["sgd-rate"], "ogd-regret"),
-        ("RegularizedERM", WeakRegularizer, ["rerm", "norm-stability", "erm-fails"], "ftrl"),
-        ("FTL", sco.BTL, ["ftl"], "btl"),
-        ("MirrorDescent", lambda *a, lazy, **k: MirrorDescent(*a, **k), ["mirror-descent"], "ftrl"),
-    ],
-    ids=["wrong step", "no projection", "wrong lam", "looks ahead", "never lazy"],
-)
-def test_a_broken_learner_fails_its_claims(monkeypatch, learner, broken, failing, unaffected):
-    monkeypatch.setattr(sco, learner, broken)
-    for name in failing:
-        outcome = run_claim(CLAIMS[name], quick=True)
+class HalfwayERM(ERM):
+    def fit(self, problem, sample, record=False):
+        fit = super().fit(problem, sample, record)
+        return replace(fit, w=0.5 * fit.w)
+
+
+# Each fault: the public name that it replaces, its stand-in, and claims that must then fail.
+FAULTS = {
+    "wrong step": ("SGD", LongSteps, "ogd-regret ogd-strong sgd-rate sgd-strong random-iterate"),
+    "no projection": ("SGD", NoProjection, "sgd-rate"),
+    "ignores its step": ("SGD", lambda step: SGD(step=0.9), "linearise"),
+    "wrong lam": ("RegularizedERM", WeakRegularizer, "rerm norm-stability erm-fails"),
+    "not a minimiser": (
+        "ERM",
+        HalfwayERM,
+        "glm-uniform glm-erm glm-fast erm-fails unique-erm-fails centre-of-mass constraint-fails "
+        "replace-one strong-erm leave-one-out stable-almost-erm taxonomy",
+    ),
+    "looks ahead": ("FTL", sco.BTL, "ftl"),
+    "looks behind": ("BTL", sco.FTL, "btl"),
+    "fixed strength": ("FTRL", lambda strength=8.0: FTRL(strength=strength), "ftrl"),
+    "never lazy": ("MirrorDescent", lambda *a, lazy, **k: MirrorDescent(*a, **k), "mirror-descent"),
+    "a step short": (
+        "GradientDescent",
+        lambda steps, **options: GradientDescent(steps - 1, **options),
+        "gd-overfits gd-unstable",
+    ),
+    "biased masks": (
+        "MissingData",
+        partial(MissingData, p_observed=0.8),
+        "finite-dim unseen no-uniform no-local-uniform approximate-erm not-strict",
+    ),
+    "half the rows": (
+        "Points",
+        lambda Z: Points(np.repeat(Z[::2], 2, axis=0)[: len(Z)]),
+        "feldman",
+    ),
+}
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_a_fault_fails_the_claims_that_depend_on_it(monkeypatch, fault):
+    name, broken, failing = FAULTS[fault]
+    monkeypatch.setattr(sco, name, broken)
+    for claim in failing.split():
+        outcome = run_claim(CLAIMS[claim], quick=True)
         assert outcome.error is None
-        assert not outcome.passed, name
-        assert outcome.headline.relation == "="
+        assert not outcome.passed, claim
+        assert outcome.headline.relation in "=≈"
+    unaffected = "ogd-regret" if name == "MissingData" else "not-strict"
     assert run_claim(CLAIMS[unaffected], quick=True).passed
+
+
+def test_every_claim_has_a_fault_that_fails_it():
+    assert {claim for *_, failing in FAULTS.values() for claim in failing.split()} == set(CLAIMS)
 
 
 @pytest.mark.parametrize(
