@@ -2,8 +2,8 @@
 
 import math
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
-from typing import Any, ClassVar
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,6 +13,7 @@ from sco._checks import Array
 from sco._core.finite import all_finite
 from sco._core.parts import domains
 from sco.problems.norms import dual_exponent, norm, norm_ratio, norming_rows
+from sco.problems.sparse_vector import SparseVector
 
 # What rounding can do to a point of W, by the bytes in an entry.
 _TOLERANCES = {8: 1e-9, 4: 1e-6}
@@ -26,18 +27,27 @@ class Domain(ABC):
     the projection. Only `project`, `contains`, `linear_minimizer` and `support` check their input.
     """
 
-    def project(self, v: ArrayLike) -> Array:
-        """The point of W nearest to v in the Euclidean norm."""
-        point = v if domains.is_float_vector(v) else self._vector("v", v)
+    @overload
+    def project(self, v: SparseVector) -> SparseVector: ...  # type: ignore[overload-overlap]
+    @overload
+    def project(self, v: ArrayLike) -> Array: ...
+    def project(self, v: Any) -> Array | SparseVector:
+        """The point of W nearest to v in the Euclidean norm. A ball takes a `SparseVector` too."""
+        if domains.is_float_vector(v):
+            point = v
+        elif isinstance(v, SparseVector):
+            return SparseVector(zip(v, self.project(self._entries(v)), strict=False))
+        else:
+            point = self._vector("v", v)
         nearest = self.kernel(point.size).projection(point)
         return _checks.finite("v", point) if nearest is None else nearest
 
-    def contains(self, w: ArrayLike, *, tol: float | None = None) -> bool:
+    def contains(self, w: ArrayLike | SparseVector, *, tol: float | None = None) -> bool:
         """Whether w is in W, to a relative error of `tol`: by default 1e-9, or 1e-6 for float32.
 
         NaN and inf are in no domain.
         """
-        point = self._shaped("w", w)
+        point = self._entries(w) if isinstance(w, SparseVector) else self._shaped("w", w)
         tol = _TOLERANCES[point.itemsize] if tol is None else _checks.number("tol", tol, 0)
         return bool(all_finite(point) and self.holds(point, tol))
 
@@ -97,6 +107,10 @@ class Domain(ABC):
     def cheapest(self, costs: Array) -> Array:
         """`linear_minimizer` of each row of a finite float64 matrix."""
 
+    def _entries(self, v: SparseVector) -> Array:
+        """A finite vector that stands for v."""
+        raise TypeError(f"{self!r} does not go with a SparseVector; use its to_array(dim)")
+
     def _shaped(self, name: str, value: ArrayLike) -> Array:
         vector = _checks.vector(name, value)
         if not vector.size:
@@ -134,6 +148,9 @@ class NormBall(Domain):
 
     def cheapest(self, costs: Array) -> Array:
         return 0.0 - self.radius * norming_rows(costs, dual_exponent(self.p))
+
+    def _entries(self, v: SparseVector) -> Array:
+        return v.at(list(v) or [0])
 
 
 @dataclass(frozen=True)
@@ -222,6 +239,7 @@ class Box(Domain):
 
     low: Any
     high: Any
+    _sides: tuple[Array, Array] = field(init=False, repr=False)
 
     def __post_init__(self) -> None:
         for name in ("low", "high"):
@@ -233,7 +251,8 @@ class Box(Domain):
             vars(self)[name] = _checks.read_only(bound) if bound.ndim else float(bound)
         if np.ndim(self.low) and np.ndim(self.high) and self.low.size != self.high.size:
             raise ValueError(f"low has {self.low.size} entries, but high has {self.high.size}")
-        low, high = self.bounds(max(np.size(self.low), np.size(self.high)))
+        low, high = map(np.array, self.bounds(max(np.size(self.low), np.size(self.high))))
+        vars(self)["_sides"] = low, high
         empty = (low > high) | (low == math.inf) | (high == -math.inf)
         if empty.any():
             j = int(empty.argmax())
@@ -265,8 +284,7 @@ class Box(Domain):
 
     def kernel(self, dim: int) -> domains.Box:
         self.check_dim(dim)
-        low, high = self.bounds(max(np.size(self.low), np.size(self.high)))
-        return domains.Box(dim, np.ascontiguousarray(low), np.ascontiguousarray(high))
+        return domains.Box(dim, *self._sides)
 
     def clearance(self, dim: int) -> float:
         return _repeated_norm(np.abs(np.clip(0.0, self.low, self.high)), dim, 2)
@@ -281,9 +299,15 @@ class Box(Domain):
         return norm(np.maximum(point - self.low, self.high - point))
 
     def holds(self, w: Array, tol: float) -> bool:
-        (low, high), slack = self.bounds(w.size), tol * norm(w, math.inf)
-        blocks = (slice(start, start + _BLOCK) for start in range(0, w.size, _BLOCK))
-        return all(np.all((w[j] >= low[j] - slack) & (w[j] <= high[j] + slack)) for j in blocks)
+        (low, high), largest = self.bounds(w.size), norm(w, math.inf)
+        for start in range(0, w.size, _BLOCK):
+            block = slice(start, start + _BLOCK)
+            nearest = np.clip(w[block], low[block], high[block])
+            # A huge coordinate excuses no other.
+            slack = tol * np.minimum(np.maximum(np.abs(nearest), 1), largest)
+            if (np.abs(w[block] / 2 - nearest / 2) > slack / 2).any():
+                return False
+        return True
 
     def cheapest(self, costs: Array) -> Array:
         idle = np.clip(0.0, self.low, self.high)

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from sco import _checks
 from sco._checks import Array
 from sco.problems.domains import Domain, LpBall, Simplex, check_exponent
-from sco.problems.norms import dual_exponent, norm, norming_rows, row_norms
+from sco.problems.norms import check_norm, dual_exponent, norm, norming_rows, row_norms
 
 Lengths = TypeVar("Lengths", float, Array)
 
@@ -187,8 +187,7 @@ class CustomGeometry(Geometry):
         for name in ("value", "argmin_linear"):
             if not callable(getattr(self, name)):
                 raise TypeError(f"{name} must be a function, not {getattr(self, name)!r}")
-        if self.norm != math.inf:
-            _checks.number("norm", self.norm, 1)
+        check_norm("norm", self.norm)
         if self.spread is not None:
             _checks.positive("spread", self.spread)
 

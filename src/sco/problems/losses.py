@@ -10,6 +10,7 @@ import numpy as np
 
 from sco import _checks
 from sco._checks import Array
+from sco._core.finite import all_finite
 from sco._core.parts import evaluation, losses
 from sco.problems.matrices import is_sparse
 from sco.problems.samples import Labeled, Points, Sample
@@ -21,6 +22,7 @@ class Loss(ABC):
     sample_type: ClassVar[type[Sample]]
     convex: bool = True
     strong_convexity: float = 0.0
+    why_infinite: ClassVar[str] = "the loss or its slope overflows; rescale the data"
 
     def lipschitz(self, dim: float, norm: float) -> float | None:
         """The Lipschitz constant in the ℓ_norm norm, or None if it depends on the data."""
@@ -64,12 +66,18 @@ class ScoreLoss(Loss):
     def kernel(self) -> losses.ScalarLoss: ...
 
     def values(self, w: Array, sample: Labeled | Points) -> Array:
-        return evaluation.losses(self.kernel(), sample.rows, sample.labels(), w.astype(float))
+        point = w.astype(float, copy=False)
+        return evaluation.losses(self.kernel(), sample.rows, sample.labels(), point)
 
     def subgradient(self, w: Array, sample: Labeled | Points) -> Array:
-        return evaluation.subgradient(
-            self.kernel(), sample.rows, sample.labels(), sample.shares(), w.astype(float)
+        point, shares = w.astype(float, copy=False), sample.shares()
+        gradient = evaluation.subgradient(
+            self.kernel(), sample.rows, sample.labels(), shares, point
         )
+        if not all_finite(gradient):
+            row = int(np.where(shares > 0, self.values(point, sample), -math.inf).argmax())
+            raise ValueError(f"row {row}: {self.why_infinite}")
+        return gradient
 
 
 @dataclass(frozen=True)
@@ -88,6 +96,7 @@ class NegLog(ScoreLoss):
     """−log⟨w, z⟩: mixture densities and portfolios. It is inf where ⟨w, z⟩ ≤ 0."""
 
     sample_type = Points
+    why_infinite = "the loss or its slope is infinite, since ⟨w, z⟩ is too small or not positive"
 
     def kernel(self) -> losses.ScalarLoss:
         return losses.NegLog()

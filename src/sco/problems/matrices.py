@@ -30,6 +30,12 @@ def as_matrix(name: str, value: Any) -> Matrix:
     return _as_csr(name, matrix) if sparse else matrix
 
 
+def arrays_of(matrix: Matrix) -> tuple[Array, ...]:
+    if isinstance(matrix, np.ndarray):
+        return (matrix,)
+    return matrix.data, matrix.indices, matrix.indptr
+
+
 def csr(values: Array, indices: Array, starts: Array, dim: int) -> Matrix:
     """A CSR matrix over exactly these arrays; SciPy's constructor may copy or narrow them."""
     from scipy.sparse import csr_array
@@ -42,11 +48,13 @@ def csr(values: Array, indices: Array, starts: Array, dim: int) -> Matrix:
 def take_rows(matrix: Matrix, rows: RowSelection) -> Matrix:
     """The selected rows; a slice shares memory with the matrix."""
     if not is_sparse(matrix):
-        return matrix[rows]
+        return matrix[rows] if isinstance(rows, slice) else matrix.take(rows, axis=0)
     if not isinstance(rows, slice):
         check_row_starts(matrix.indptr, matrix.shape[0], matrix.data.size)
         return matrix[rows]
     starts = matrix.indptr[rows.start : rows.stop + 1]
+    if not 0 <= starts[0] <= starts[-1] <= matrix.data.size:
+        check_row_starts(matrix.indptr, matrix.shape[0], matrix.data.size)
     entries = slice(starts[0], starts[-1])
     return csr(matrix.data[entries], matrix.indices[entries], starts - starts[0], matrix.shape[1])
 

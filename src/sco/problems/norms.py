@@ -9,6 +9,12 @@ from sco._checks import Array
 from sco._core.parts import vectors
 
 
+def check_norm(name: str, p: object) -> None:
+    """Refuses anything but a number from 1 to inf."""
+    if not (isinstance(p, float | np.floating) and p == math.inf):
+        _checks.number(name, p, 1)
+
+
 def dual_exponent(p: float) -> float:
     return math.inf if p == 1 else 1.0 if p == math.inf else p / (p - 1)
 

@@ -1,6 +1,6 @@
 """Losses of the whole vector w: distances, and users' own."""
 
-import math
+import ctypes
 import re
 from abc import abstractmethod
 from dataclasses import KW_ONLY, dataclass
@@ -13,7 +13,7 @@ from sco._checks import Array
 from sco._core.parts import oracles
 from sco._core.parts.distances import distances
 from sco.problems.losses import Loss
-from sco.problems.norms import norm_ratio
+from sco.problems.norms import check_norm, norm_ratio
 from sco.problems.samples import Points, Sample
 
 _SIGNATURE = "double (double *, double *, double *, intptr_t, intptr_t, void *)"
@@ -40,8 +40,7 @@ class Distance(OracleLoss):
     p: float
 
     def __post_init__(self) -> None:
-        if self.p != math.inf:
-            _checks.number("p", self.p, 1)
+        check_norm("p", self.p)
 
     def lipschitz(self, dim: float, norm: float) -> float:
         return norm_ratio(dim, self.p, norm)
@@ -78,6 +77,11 @@ class CustomLoss(OracleLoss):
     dim: int | None = None
 
     def __post_init__(self) -> None:
+        if isinstance(getattr(self.oracle, "ctypes", self.oracle), ctypes._CFuncPtr):
+            raise TypeError(
+                "a compiled oracle must be wrapped in a scipy.LowLevelCallable; "
+                "for a Numba cfunc f, pass LowLevelCallable(f.ctypes)"
+            )
         if not callable(self.oracle):
             _check_compiled(self.oracle)
         _checks.number("strong_convexity", self.strong_convexity, 0)
@@ -86,6 +90,14 @@ class CustomLoss(OracleLoss):
             raise ValueError("a loss with convex=False cannot have a positive strong_convexity")
         if self.dim is not None:
             _checks.integer("dim", self.dim)
+
+    def __getstate__(self) -> dict[str, Any]:
+        if not callable(self.oracle):
+            raise TypeError(
+                "a compiled oracle is an address in this process, so it cannot be pickled; "
+                "stay in one process, or give the oracle in Python"
+            )
+        return vars(self)
 
     def parameters(self, sample: Sample) -> int:
         return self.dim or sample.dim

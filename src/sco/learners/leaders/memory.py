@@ -1,8 +1,8 @@
 """What a leader keeps of the past. In general that is every example, and a solver finds it."""
 
 import copy
+import re
 from abc import ABC, abstractmethod
-from dataclasses import replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -105,12 +105,15 @@ class History(Memory):
     def follow(self, rounds: Rounds, record: bool) -> tuple[Self, Leaders]:
         parts = (*_arrays_of(rounds.examples), rounds.weights)
         parts = tuple(map(_stacked, self.parts or [part[:0] for part in parts], parts))
-        # Each example was held to the declared constant as it came.
-        problem, total = replace(self.plan.problem, lipschitz=None), rounds.totals[-1]
+        problem, total = self.plan.problem, rounds.totals[-1]
         make: Any = problem.loss.sample_type
         sample = make(*parts[:-1], weights=parts[-1])
         h = self._regularizer(total, rounds.strengths[0])
-        found = self._solved(problem, sample, h, rounds.leader)
+        try:
+            found = self._solved(problem, sample, h, rounds.leader)
+        except ValueError as error:  # an oracle's, about a row of the history and not of the user's
+            error.args = (re.sub(r"^row (\d+)", r"the stream's example \1", str(error)),)
+            raise
         return self._with(parts=parts), found._replace(floors=total * found.floors)
 
 

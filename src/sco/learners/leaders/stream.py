@@ -21,7 +21,7 @@ from sco.learners.leaders.plan import Plan, guarantee
 from sco.learners.learner import Record
 from sco.learners.solvers.monitor import ConvergenceWarning
 from sco.problems.lipschitz import check_lipschitz
-from sco.problems.losses import Linear, NegLog
+from sco.problems.losses import Linear
 from sco.problems.samples import Sample
 
 # The part of the sums that `regret_bound` allows for their rounding.
@@ -85,6 +85,7 @@ class LeaderStream:
         dim = self._plan.problem.check_sample(sample)
         if dim != self._plan.dim:
             raise ValueError(f"the sample has {dim} columns, but the stream has {self._plan.dim}")
+        sample.check_weights()
         # Overflow is refused by name, below.
         with self._lock, np.errstate(all="ignore"):
             unconverged, block = self._past.unconverged, self._past.memory.block
@@ -165,20 +166,19 @@ class LeaderStream:
         totals, strengths = running_sums(past.total, weights), plan.strengths(t, squares)
         rounds = Rounds(examples, weights, past.rounds, totals, strengths, past.leader)
         if not math.isfinite(totals[-1] + strengths[-1]):
-            raise self._overflow()
+            raise ValueError("the sums overflow; rescale the data or the weights")
         followed, (leaders, floors, converged) = memory.follow(rounds, bool(self._record))
         played = leaders if plan.looks_ahead else np.concatenate([past.leader[None], leaders[:-1]])
         losses = weights * memory.losses(examples, played)
         sums = running_sums(past.losses, losses)[1:]
         if not (math.isfinite(sums[-1]) and all_finite(leaders)):
-            raise self._overflow()
+            raise ValueError(plan.problem.loss.why_infinite)
 
         # No fixed point's summed loss is below the leader's, less the most that Ψ can add.
         shown = slice(-floors.size, None)
         regrets = sums[shown] - floors + _ROUNDING * (np.abs(sums[shown]) + np.abs(floors))
-        regrets = (regrets + np.where(strengths > 0, strengths * self._highest, 0)[shown]) / t[
-            shown
-        ]
+        regrets += np.where(strengths[shown] > 0, strengths[shown] * self._highest, 0)
+        regrets /= t[shown]
         seconds = past.seconds + time.perf_counter() - began
         if self._record:
             columns = [losses, np.linspace(past.seconds, seconds, t.size + 1)[1:], regrets]
@@ -200,11 +200,6 @@ class LeaderStream:
             seconds=seconds,
             logged=past.logged + 1,
         )
-
-    def _overflow(self) -> ValueError:
-        if isinstance(self._plan.problem.loss, NegLog):
-            return ValueError("the loss is infinite, since ⟨w, z⟩ is not positive")
-        return ValueError("the loss overflows; rescale the data")
 
     def _history(self) -> dict[str, Any]:
         import pandas as pd

@@ -103,7 +103,7 @@ def _descend(objective: _Objective, best: Incumbent, patience: int) -> bool:
             stiffness *= 4
             continue
         move = trial - w
-        rise, expected = np.sum(move * (slope - gradient)), np.sum(move * move * bend)
+        rise, expected = np.sum(move * (slope - gradient)), np.sum(move * (move * bend))
         if rise > 0 and expected > 0:
             stiffness = float(np.clip(rise / expected, stiffness / 10, 10 * objective.p))
         w, gradient, curvature = trial, slope, bend
