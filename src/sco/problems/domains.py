@@ -311,7 +311,7 @@ class Box(Domain):
 
     def cheapest(self, costs: Array) -> Array:
         idle = np.clip(0.0, self.low, self.high)
-        w = np.where(costs > 0, self.low, np.where(costs < 0, self.high, idle))
+        w: Array = np.where(costs > 0, self.low, np.where(costs < 0, self.high, idle))
         if np.isinf(w).any():
             raise ValueError(
                 "the cost is unbounded below: "

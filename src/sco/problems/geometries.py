@@ -72,7 +72,7 @@ class Euclidean(Geometry):
     norm = 2.0
 
     def values(self, points: Array) -> Array:
-        return _half_square(row_norms(points))
+        return row_norms(points) ** 2 / 2
 
     def gradient(self, w: Array) -> Array:
         return w.copy()
@@ -153,7 +153,7 @@ class PNorm(Geometry):
     def argmins(self, thetas: Array, domain: Domain | None) -> Array:
         q, radius = dual_exponent(self.p), self._radius(domain, thetas.shape[1])
         lengths = np.minimum((self.p - 1) * row_norms(thetas, q), radius)
-        return 0.0 - lengths[:, None] * norming_rows(thetas, q)
+        return np.asarray(0.0 - lengths[:, None] * norming_rows(thetas, q))
 
     def range(self, domain: Domain | None, dim: int) -> float:
         return self._at_length(self._radius(domain, dim))

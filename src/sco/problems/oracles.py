@@ -77,7 +77,7 @@ class CustomLoss(OracleLoss):
     dim: int | None = None
 
     def __post_init__(self) -> None:
-        if isinstance(getattr(self.oracle, "ctypes", self.oracle), ctypes._CFuncPtr):
+        if isinstance(getattr(self.oracle, "ctypes", self.oracle), ctypes._CFuncPtr):  # type: ignore[attr-defined]
             raise TypeError(
                 "a compiled oracle must be wrapped in a scipy.LowLevelCallable; "
                 "for a Numba cfunc f, pass LowLevelCallable(f.ctypes)"

@@ -74,7 +74,7 @@ class Costs(Memory):
         return row_norms(examples, dual_exponent(self.plan.geometry.norm)) ** 2
 
     def losses(self, examples: Array, points: Array) -> Array:
-        return row_products(points, examples) + _penalties(self.plan, points)
+        return np.asarray(row_products(points, examples) + _penalties(self.plan, points))
 
     def follow(self, rounds: Rounds, record: bool) -> tuple[Self, Leaders]:
         costs = running_sums(self.costs, rounds.examples * rounds.weights[:, None])[1:]
@@ -86,7 +86,7 @@ class Costs(Memory):
         return self._with(costs=costs[-1].copy()), Leaders(points, floors)
 
     def _floors(self, costs: Array, points: Array, totals: Array, strengths: Array) -> Array:
-        floors = row_products(points, costs) + totals * _penalties(self.plan, points)
+        floors: Array = row_products(points, costs) + totals * _penalties(self.plan, points)
         return floors + strengths * self.plan.geometry.values(points) if self.plan.size else floors
 
     def _points(self, costs: Array, rounds: Rounds) -> Array:

@@ -14,4 +14,5 @@ def solve(task: Task, monitor: Monitor) -> Array:
             "an exact minimiser does not go with CustomLoss(convex=False), as nothing could "
             "certify it; SGD, MirrorDescent and AdaGrad take such a loss"
         )
-    return (distance if isinstance(loss, Distance) else bundle).solve(task, monitor)
+    method = distance.solve if isinstance(loss, Distance) else bundle.solve
+    return method(task, monitor)
