@@ -1,4 +1,5 @@
 import inspect
+import itertools
 import math
 
 import numpy as np
@@ -8,6 +9,7 @@ from hypothesis import strategies as st
 
 import sco
 from sco import bounds
+from sco.analysis.trials import run_learner
 
 CONSTANTS = {
     "lipschitz": 2.0,
@@ -66,7 +68,7 @@ def test_the_inverse_is_the_least_sufficient_size(theorem, target):
 
 
 def test_a_target_below_the_floor_is_refused():
-    with pytest.raises(ValueError, match=r"levels off at 0\.05"):
+    with pytest.raises(ValueError, match=r"still 0\.05"):
         bounds.sample_size(bounds.regularized_erm, 0.01, lipschitz=1, radius=1, lam=0.1)
 
 
@@ -117,3 +119,30 @@ def test_a_fits_bound_is_exceeded_in_at_most_delta_of_trials(name, learner):
         assert np.mean(excess > [fit.bound(delta) for fit in fits]) <= delta
     # The instance attains the rate, so the bound is not vacuous here.
     assert fits[0].bound() / 50 < excess.mean() <= fits[0].bound()
+
+
+@pytest.mark.parametrize(
+    "learner",
+    [
+        sco.SGD(step=1.0),
+        sco.SGD(step=1e-4, w0=[0.4, 0.6]),
+        sco.SGD(step="adaptive"),
+        sco.SGD(average="random"),
+        sco.MirrorDescent(sco.Euclidean(), lazy=True),
+        sco.ERM(tol=0.3),
+        sco.RegularizedERM(lam=100.0),
+    ],
+    ids=str,
+)
+def test_a_badly_tuned_fit_still_meets_its_bound(learner):
+    X = np.array([[1.0, 1.0], [1.0, -1.0], [-1.0, 1.0], [-1.0, -1.0]]) / math.sqrt(2)
+    truth = sco.Empirical(sco.Labeled(X, 1.3 * X[:, 1], weights=[3, 4, 2, 3]))
+    samples = [truth.sample(64, seed) for seed in range(20)]
+    domains = (sco.Ball(1.0), sco.L1Ball(2.0), sco.Simplex(), sco.Box(0.4, 3))
+    for domain, penalty in itertools.product(domains, (None, sco.L2(0.3))):
+        problem = sco.Problem(sco.Absolute(), domain, penalty=penalty, lipschitz=1.0)
+        best = sco.optimum(problem, truth).objective
+        fits = [run_learner(learner, problem, sample, k) for k, sample in enumerate(samples)]
+        excess = np.array([problem.risk(fit.w, truth) - best for fit in fits])
+        assert excess.mean() <= np.mean([fit.bound() for fit in fits])
+        assert np.mean(excess > [fit.bound(0.2) for fit in fits]) <= 0.2

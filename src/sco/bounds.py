@@ -33,7 +33,8 @@ def sample_size(theorem: Callable[..., float], target: float, **constants: Any) 
     _checks.positive("target", target)
     if (floor := theorem(n=_MOST_EXAMPLES, **constants)) > target:
         raise ValueError(
-            f"no sample size brings this bound down to {target:g}: it levels off at {floor:g}"
+            f"this bound does not come down to {target:g}: "
+            f"at n = {_MOST_EXAMPLES:g} it is still {floor:g}"
         )
     too_few, enough = 0, _MOST_EXAMPLES
     while enough - too_few > 1:
