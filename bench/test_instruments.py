@@ -24,22 +24,29 @@ def data_set(kind):
 KINDS = ("narrow", "odd", "float32", "Fortran", "weighted", "long rows", "sparse")
 
 
+@pytest.mark.parametrize("share", [0.3, 3])
 @pytest.mark.parametrize("kind", KINDS)
-def test_estimate_risk(race, kind):
+def test_estimate_risk(race, kind, share):
     X, y, weights = data_set(kind)
-    w, n = np.random.default_rng(1).standard_normal(X.shape[1]), 3 * len(y)
+    w, n = np.random.default_rng(1).standard_normal(X.shape[1]), int(share * len(y))
     problem, truth = sco.Problem(sco.Logistic()), sco.Empirical(sco.Labeled(X, y, weights=weights))
 
-    def numpy():
+    def numpy(losses_of):
         chances = None if weights is None else weights / weights.sum()
         rows = np.random.default_rng(0).choice(len(y), n, p=chances)
-        losses = np.logaddexp(0, -y[rows] * (X[rows] @ w.astype(X.dtype)))
+        losses = losses_of(rows)
         return losses.mean(), losses.std(ddof=1) / math.sqrt(n)
 
+    def logistic(X, y):
+        return np.logaddexp(0, -y * (X @ w.astype(X.dtype)))
+
     race(
-        f"estimate_risk, {kind}",
+        f"estimate_risk, {kind}, {share} draws a row",
         lambda: sco.estimate_risk(problem, w, truth, n),
-        {"NumPy": numpy},
+        {
+            "NumPy, rows first": lambda: numpy(lambda rows: logistic(X[rows], y[rows])),
+            "NumPy, losses first": lambda: numpy(lambda rows: logistic(X, y)[rows]),
+        },
         target=1,
         rounds=3,
     )

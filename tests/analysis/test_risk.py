@@ -15,6 +15,16 @@ def test_estimates_scatter_as_their_standard_error_says():
     assert np.std(scores) == pytest.approx(1, abs=0.15)
 
 
+@pytest.mark.parametrize("n", [100, 1000], ids=["few draws", "more draws than rows"])
+def test_a_data_set_is_estimated_by_its_weights(n):
+    z = np.linspace(0, 1, 500)
+    problem, truth = sco.Problem(sco.Linear()), sco.Empirical(sco.Points(z[:, None], weights=z))
+    found = [sco.estimate_risk(problem, [1], truth, n, seed) for seed in range(200)]
+    scores = [(one.value - z @ z / z.sum()) / one.stderr for one in found]
+    assert abs(np.mean(scores)) < 0.25
+    assert np.std(scores) == pytest.approx(1, abs=0.2)
+
+
 def test_the_training_seed_does_not_leak_into_the_estimate():
     problem, truth = sco.instances.ridge(dim=2000)
     sample = truth.sample(16, seed=0)

@@ -69,8 +69,19 @@ def estimate_risk(
     check_setting(problem, distribution)
     n = _checks.integer("n", n, 2)
     _checks.require_memory(32 * n, f"the losses of {n} examples")
+    if isinstance(distribution, Empirical) and len(distribution.data) <= 2 * n:
+        # Reading every row once is cheaper than copying this many.
+        rows = distribution.rows(n, derive_seed(seed, _ESTIMATE_STREAM))
+        return mean_and_error(problem.losses(w, distribution.data)[rows])
+    return _estimate_in_batches(problem, w, distribution, n, seed)
+
+
+def _estimate_in_batches(
+    problem: Problem, w: ArrayLike | SparseVector, distribution: Distribution, n: int, seed: int
+) -> Estimate:
     losses, weights = np.empty(n), None
-    start, rows = 0, 4
+    # Where the size of a row is unknown, a small first batch finds it.
+    start, rows = 0, _batch_rows(distribution.data) if isinstance(distribution, Empirical) else 4
     while start < n:
         batch = slice(start, min(start + rows, n))
         sample = distribution.sample(batch.stop - start, derive_seed(seed, _ESTIMATE_STREAM, start))

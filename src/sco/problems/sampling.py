@@ -42,14 +42,17 @@ class Empirical(Distribution):
         object.__setattr__(self, "data", sample)
 
     def sample(self, n: int, seed: int = 0) -> Sample:
-        n, rng = _checks.integer("n", n), generator(seed)
+        n = _checks.integer("n", n)
         _checks.require_memory(n * (24 + row_bytes(self.data)), f"a sample of {n} rows")
-        if self.data.weights is None:
-            rows = rng.integers(len(self.data), size=n)
-        else:
-            rows = self._cumulative.searchsorted(rng.random(n) * self._cumulative[-1], "right")
         # The weights have done their work in the draw, and must not count twice.
-        return self.data._take(rows, None)
+        return self.data._take(self.rows(n, seed), None)
+
+    def rows(self, n: int, seed: int = 0) -> Array:
+        """The numbers of the rows of `data` that `sample(n, seed)` holds."""
+        n, rng = _checks.integer("n", n), generator(seed)
+        if self.data.weights is None:
+            return rng.integers(len(self.data), size=n)
+        return self._cumulative.searchsorted(rng.random(n) * self._cumulative[-1], "right")
 
     def exact_risk(self, problem: Problem, w: Array) -> float:
         return problem.empirical_risk(w, self.data)
