@@ -111,6 +111,21 @@ def test_a_sample_from_another_distribution_is_refused():
 @pytest.mark.parametrize(
     "call",
     [
+        lambda: sco.stability(sco.SGD(), *instances.shift(), n=10**13),
+        lambda: sco.stability(sco.SGD(), *RIDGE, n=2, trials=10**13),
+        lambda: sco.estimate_risk(RIDGE.problem, [0] * 3, RIDGE.distribution, 10**13),
+        lambda: instances.ridge(10**30),
+        lambda: instances.unstable_descent(2, 10**30),
+    ],
+)
+def test_an_impossible_size_is_refused_before_any_allocation(call):
+    with pytest.raises(MemoryError, match="is available"):
+        call()
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
         lambda: sco.stability(sco.ERM(), *RIDGE, n=100, trials=10**6, n_jobs=1),
         lambda: sco.estimate_risk(RIDGE.problem, [0] * 999, instances.ridge(999)[1], 10**7),
         lambda: sco.deviation_witness(

@@ -78,6 +78,7 @@ def stability(
     check_setting(problem, distribution)
     _checks.choice("kind", kind, ("replace", "leave-one-out"))
     n = _checks.integer("n", n, 1 if kind == "replace" else 2)
+    _checks.require_memory(32 * n, f"a trial of {n} examples")
     _checks.require_memory(128 * _checks.integer("trials", trials), f"{trials} trials")
     experiment = _Experiment(
         learner, problem, distribution, n, kind, _checks.integer("seed", seed, 0)

@@ -70,6 +70,7 @@ def ridge(dim: int = 3, lam: float = 1.0) -> Instance:
     1/(2·lam·n) in every dimension.
     """
     dim, lam = _checks.integer("dim", dim), _checks.positive("lam", lam)
+    _checks.require_memory(16 * dim, f"an optimum of {dim} coordinates")
     problem = sco.Problem(sco.Linear(), sco.Ball(1 / lam), penalty=sco.L2(lam), lipschitz=1.0)
     truth = sco.CustomDistribution(
         partial(_draw_directions, dim),

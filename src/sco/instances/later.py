@@ -27,7 +27,7 @@ def feldman(dim: int = 16) -> Instance:
     if _checks.integer("dim", dim) not in _FELDMAN_DIMS:
         raise ValueError(f"dim must be one of {_FELDMAN_DIMS}, not {dim}")
     problem = sco.Problem(sco.CustomLoss(_feldman_oracle, dim=dim), sco.Ball(1.0), lipschitz=1.0)
-    draw = partial(_draw_bits, len(_code(dim)), 0.5)
+    draw = partial(_draw_bits, len(_code(dim)))
     truth = sco.CustomDistribution(draw, risk=_feldman_risk, optimum=np.zeros(dim), problem=problem)
     return Instance(problem, truth)
 
@@ -84,7 +84,7 @@ def overfitting_descent(n: int) -> Instance:
     loss = sco.CustomLoss(partial(_overfitting_oracle, n, tilt, margin))
     problem = sco.Problem(loss, sco.Ball(1.0), lipschitz=2 + 2e-6)
     truth = sco.CustomDistribution(
-        partial(_draw_bits, dim, 0.5),
+        partial(_draw_bits, dim),
         risk=partial(_overfitting_risk, n, tilt, margin),
         optimum=np.full(dim, -margin),
         problem=problem,
@@ -116,14 +116,20 @@ def unstable_descent(n: int, dim: int = 64) -> Instance:
     stays at 0. With it, `dim` steps of size η ≤ 1/√dim move η(1 − 1/n)√(dim − 1), however large n.
     """
     share, dim = 1 / _checks.integer("n", n, 2), _checks.integer("dim", dim)
+    _checks.require_memory(16 * dim, f"an optimum of {dim} coordinates")
     problem = sco.Problem(sco.CustomLoss(_unstable_oracle, dim=dim), sco.Ball(1.0), lipschitz=1.0)
     truth = sco.CustomDistribution(
-        partial(_draw_bits, 1, share),
+        partial(_draw_rare_ones, share),
         risk=partial(_unstable_risk, share),
         optimum=np.zeros(dim),
         problem=problem,
     )
     return Instance(problem, truth)
+
+
+def _draw_rare_ones(share: float, n: int, rng: np.random.Generator) -> sco.Points:
+    _checks.require_memory(17 * n, f"{n} examples")
+    return sco.Points((rng.random((n, 1)) < share).astype(float))
 
 
 def _unstable_oracle(w: Array, z: Array) -> tuple[float, Array]:
@@ -141,6 +147,7 @@ def _positive_maximum(w: Array) -> tuple[float, Array]:
     return max(0.0, float(w[top])), gradient
 
 
-def _draw_bits(dim: int, p: float, n: int, rng: np.random.Generator) -> sco.Points:
-    _checks.require_memory(13 * n * dim, f"{n} examples in {dim} coordinates")
-    return sco.Points((rng.random((n, dim)) < p).astype(np.float32))
+def _draw_bits(dim: int, n: int, rng: np.random.Generator) -> sco.Points:
+    _checks.require_memory(6 * n * dim, f"{n} examples in {dim} coordinates")
+    packed = rng.integers(256, size=(n, -(-dim // 8)), dtype=np.uint8)
+    return sco.Points(np.unpackbits(packed, axis=1, count=dim).astype(np.float32))
