@@ -9,7 +9,7 @@ from scipy.special import stdtrit
 
 import sco
 from sco import _checks
-from sco.experiments.slopes import mean_excess
+from sco.experiments.slopes import margin_of, mean_excess
 
 try:
     from matplotlib import ticker
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 __all__ = ["excess_risk", "regret", "stability", "trace"]
 
 _MARKERS = "osD^vP*X"  # so that the figure survives printing in grey
-_MOST_SIZE_TICKS = 9
+_MOST_MARKERS, _MOST_SIZE_TICKS = 30, 9
 _BELOW: dict[str, Any] = {
     "loc": "upper center",
     "bbox_to_anchor": (0.5, 0),
@@ -56,7 +56,7 @@ def excess_risk(
         n, label = rows.index.to_numpy(float), str(name)
         fitted = slopes and line.sizes == rows["mean"].count() > 1
         if fitted:
-            margin = "" if math.isnan(line.high) else f" ± {line.high - line.slope:.2f}"
+            margin = "" if math.isnan(line.high) else f" ± {margin_of(line):.2f}"
             label += f" (slope {line.slope:z.2f}{margin})".replace("-", "−")
         margins = rows["stderr"] * stdtrit(rows["count"] - 1, (1 + confidence) / 2)
         color = figure.means(label, n, rows["mean"].to_numpy(), margins.to_numpy())
@@ -67,7 +67,7 @@ def excess_risk(
             # A bound that some trials lack says nothing of the mean.
             bound = mine["bound"].fillna(math.inf).groupby(mine["n"]).mean()
             if not (bound.size and bound.iloc[-1] > bound.iloc[0] > 10 * rows["mean"].max()):
-                figure.guide("bound", "--", color, bound.index, bound)
+                figure.guide("bound", "--", color, bound.index, _positive(bound))
     return figure.finish_by_size(results["n"])
 
 
@@ -89,8 +89,8 @@ def stability(results: Mapping[Any, Any], *, ax: Axes | None = None) -> Axes:
             for field in ("mean", "stderr", "max", "bound")
         )
         color = figure.means(str(name), np.array(n), mean, 2 * stderr)
-        figure.guide("largest seen", ":", color, n, largest)
-        figure.guide("bound", "--", color, n, bound)
+        figure.guide("largest seen", ":", color, n, _positive(largest))
+        figure.guide("bound", "--", color, n, _positive(bound))
     return figure.finish_by_size([n for by_size in curves.values() for n in by_size])
 
 
@@ -144,7 +144,7 @@ def trace(
         y = "gap" if certified else "objective"
     figure = _Figure(ax, x, "certified gap" if y == "gap" else y)
     for name, rows in traces.items():
-        figure.curve(name, rows[x], rows[y], marker="." if len(rows) <= 60 else None)
+        figure.curve(name, rows[x], rows[y])
     if y == "gap":
         figure.ax.set_yscale("log")
     if x == "iteration":
@@ -173,23 +173,32 @@ class _Figure:
         self.curves = len(self.entries)
         self.guides: dict[str, Line2D] = {}
 
-    def curve(self, label: str, x: Any, y: Any, **style: Any) -> Any:
-        (line,) = self.ax.plot(x, y, label=label, **style)
+    def curve(self, label: str, x: Any, y: Any) -> Any:
+        """Hollow markers, each curve's own, keep it in sight where another lies on top of it."""
+        stride = 1 if len(x) <= _MOST_MARKERS else len(x) // 8
+        (line,) = self.ax.plot(
+            x,
+            y,
+            label=label,
+            marker=_MARKERS[self.curves % len(_MARKERS)],
+            markevery=(stride * (self.curves % 5) // 5, stride),
+            fillstyle="none",
+        )
         self.curves += 1
         if label:
             self.entries.append((line, label))
         return line.get_color()
 
     def means(self, label: str, n: Any, mean: Any, margin: Any) -> Any:
-        marker = _MARKERS[self.curves % len(_MARKERS)]
-        color = self.curve(label, n, mean, marker=marker, markersize=5)
+        color = self.curve(label, n, mean)
         # A band that reaches 0 has no end on a log scale, and must not set the limits.
         low = np.where(mean > 0, np.maximum(mean - margin, mean / 10), mean - margin)
         self.ax.fill_between(n, low, mean + margin, color=color, alpha=0.2, linewidth=0)
         return color
 
     def guide(self, kind: str, linestyle: Any, color: Any, x: Any, y: Any) -> None:
-        if np.isfinite(y := _positive(y)).any():
+        y = np.asarray(y, dtype=float)
+        if np.isfinite(y).any():
             marker = "_" if len(y) == 1 else None
             self.ax.plot(x, y, color=color, linestyle=linestyle, linewidth=1.1, marker=marker)
             self.guides[kind] = Line2D([], [], color="0.3", linestyle=linestyle, linewidth=1.1)

@@ -2,6 +2,7 @@ import os
 import signal
 import threading
 import time
+import warnings
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from multiprocessing import get_context
 from types import SimpleNamespace
@@ -12,16 +13,17 @@ import pytest
 from threadpoolctl import threadpool_info
 
 from sco._core import runtime
-from sco.analysis import parallel
-from sco.analysis.parallel import Job, map_trials, run_jobs
+from sco.analysis import cores
+from sco.analysis.backlog import Backlog, Job
+from sco.analysis.parallel import map_trials, run_jobs
 from tests.interrupts import seconds_to_interrupt
 
 
 @pytest.fixture
 def eager(monkeypatch):
     """Any job repays workers, and there are two cores."""
-    monkeypatch.setattr(parallel, "_COLD_SECONDS", 0)
-    monkeypatch.setattr(parallel, "_WARM_SECONDS", 0)
+    monkeypatch.setattr(cores, "_COLD_SECONDS", 0)
+    monkeypatch.setattr(cores, "_WARM_SECONDS", 0)
     monkeypatch.setattr("joblib.cpu_count", lambda: 2)
 
 
@@ -83,6 +85,41 @@ def test_a_trial_that_kills_its_worker_loses_no_other():
     job = Job(work, range(4), lambda trials, _: done.extend(trials), lambda t, _: dead.append(t))
     run_jobs([job], n_jobs=2)
     assert (sorted(done), dead) == ([0, 1, 2], [3])
+
+
+def test_trials_that_die_only_in_company_go_on_one_at_a_time(tmp_path):
+    def crowded(trial):
+        (mine := tmp_path / f"running-{os.getpid()}").touch()
+        time.sleep(0.15)
+        others = {int(file.name.split("-")[1]) for file in tmp_path.glob("running-*")}
+        if any(map(psutil.pid_exists, others - {os.getpid()})):
+            (tmp_path / f"death-{os.getpid()}").touch()
+            os.kill(os.getpid(), signal.SIGKILL)
+        mine.unlink()
+        return trial
+
+    assert map_trials(crowded, 18, n_jobs=2) == list(range(18))
+    assert len(list(tmp_path.glob("death-*"))) <= 4  # two crowds of two
+
+
+def test_jobs_of_one_trial_move_to_workers_too(eager):
+    places = []
+    jobs = [Job(lambda _: [os.getpid()], [0], lambda _, pids: places.extend(pids))] * 8
+    run_jobs(jobs)
+    assert len(places) == 8 and places.count(os.getpid()) == 2
+
+
+@pytest.mark.parametrize(("unsent", "size"), [(100, 20), (25_600, 100), (10**6, 500)])
+def test_batches_are_long_only_while_much_remains(unsent, size):
+    backlog = Backlog(Job(list, range(100 + unsent), print), sent=100, done=100, seconds=0.01)
+    assert len(backlog.take().trials) == pytest.approx(size, abs=1)
+
+
+@pytest.mark.parametrize("n_jobs", [1, 2])
+def test_a_warning_reaches_the_caller_once(n_jobs):
+    with pytest.warns(FutureWarning, match="trial 0") as caught:
+        map_trials(lambda t: warnings.warn(f"trial {t}", FutureWarning, 1), 50, n_jobs=n_jobs)
+    assert len(caught) == 1
 
 
 @pytest.mark.parametrize("n_jobs", [1, 2])

@@ -1,4 +1,5 @@
 import os
+import pickle
 import signal
 import time
 from dataclasses import replace
@@ -71,6 +72,8 @@ def test_a_failing_trial_is_reported_and_loses_no_other():
     failures = results.attrs["failures"]
     assert 0 < len(failures) == results["risk"].isna().sum() < 24
     assert all(normal().sample(f["n"], f["seed"]).Z[0, 0] > 1 for f in failures)
+    assert results[:5].attrs["failures"] is failures
+    assert pickle.loads(pickle.dumps(results)).attrs["failures"] == failures
     assert_same_table(results[24:].reset_index(drop=True), study())
 
 
@@ -99,6 +102,10 @@ def test_a_study_with_no_result_raises():
         ({"n": [4, 4]}, "more than once"),
         ({"n": [0]}, "n must be at least 1"),
         ({"n": [2.5]}, "integer"),
+        ({"n": [2**70]}, "at most 2"),
+        ({"n": range(1, 10**15)}, "at most 100,000"),
+        ({"named": {"a" * 10**6: picky}}, "name"),
+        ({"named": {"\udc80": picky}}, "name"),
         ({"trials": 0}, "trials"),
         ({"trials": 10**13}, "memory"),
         ({"seed": -1}, "seed"),
@@ -128,5 +135,8 @@ def test_the_progress_bar_needs_a_terminal(capsys, monkeypatch):
     study()
     assert capsys.readouterr() == ("", "")
     monkeypatch.setattr("sys.stderr.isatty", lambda: True)
-    study()
-    assert "left" in capsys.readouterr().err
+    monkeypatch.setattr("sco.analysis.progress._REDRAW_SECONDS", 0)
+    with pytest.warns(UserWarning):
+        failures = study({"picky": picky}).attrs["failures"]
+    shown = capsys.readouterr().err
+    assert f"24/24 trials, {len(failures)} failed" in shown and "left" in shown

@@ -7,28 +7,33 @@ import pickle
 import signal
 import threading
 import time
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 from sco._core import runtime
 
 Work: TypeAlias = Callable[[Sequence[int]], list[Any]]
+# The text and category of the first warning from each file and line.
+Warned: TypeAlias = dict[tuple[str, int], tuple[str, type[Warning]]]
 
 
 class Outcome(NamedTuple):
     results: list[Any]
     seconds: float
     peak_bytes: int
+    warned: Warned
 
 
 def run_batch(work: Work, trials: Sequence[int], threads: int, watch_memory: bool) -> Outcome:
     with contextlib.ExitStack() as stack:
         stack.enter_context(thread_pools().limit(limits={"blas": 1, "openmp": threads}))
         sizes = stack.enter_context(_resident_sizes()) if watch_memory else [0]
+        warned = stack.enter_context(_held_warnings())
         start = time.perf_counter()
         results = work(trials)
         seconds = time.perf_counter() - start
-    return Outcome(results, seconds, sizes[-1] - sizes[0])
+    return Outcome(results, seconds, sizes[-1] - sizes[0], warned)
 
 
 def run_keyed(key: int, *arguments: Any) -> tuple[int, Outcome]:
@@ -72,6 +77,23 @@ def start_worker(caller: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=follow, daemon=True).start()
     thread_pools()
+
+
+@contextlib.contextmanager
+def _held_warnings() -> Iterator[Warned]:
+    """Kept for the caller, whose filters and screen a worker does not have."""
+    warned: Warned = {}
+
+    def hold(message: object, category: type[Warning], file: str, line: int, *_: object) -> None:
+        warned.setdefault((file, line), (str(message), category))
+
+    # Threads that caught warnings side by side would restore each other's settings.
+    if threading.current_thread() is not threading.main_thread():
+        yield warned
+        return
+    with warnings.catch_warnings(action="always"):
+        warnings.showwarning = hold  # type: ignore[assignment]
+        yield warned
 
 
 @contextlib.contextmanager

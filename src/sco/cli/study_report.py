@@ -5,6 +5,7 @@ import textwrap
 from typing import TYPE_CHECKING, Any
 
 import sco
+from sco.experiments.slopes import margin_of
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -95,7 +96,7 @@ def _rate(rows: "pd.DataFrame") -> str:
     line = sco.rates(rows).iloc[0]
     if line["sizes"] < rows["n"].nunique() or not line["high"] < 0:
         return ""
-    return f" (log-log slope {line['slope']:.2f} +/- {line['high'] - line['slope']:.2f})"
+    return f" (log-log slope {line['slope']:.2f} +/- {margin_of(line):.2f})"
 
 
 def _lesson(results: "pd.DataFrame", unseen: dict[int, list[bool]]) -> str:

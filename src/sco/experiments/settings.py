@@ -1,7 +1,10 @@
 """A study's arguments, checked, and worked out for one sample size."""
 
 import inspect
+import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
+from itertools import islice
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 from sco import _checks
@@ -13,6 +16,9 @@ T = TypeVar("T")
 OfN: TypeAlias = T | Callable[[int], T]
 Learners: TypeAlias = OfN[Mapping[str, OfN[AnyLearner]]]
 
+_MOST_SIZES, _LARGEST_SIZE = 100_000, 2**62
+_NAME = re.compile(r"[^\0\ud800-\udfff]{1,1000}")  # what a CSV file gives back
+
 
 class Setting(NamedTuple):
     problem: Problem
@@ -21,11 +27,16 @@ class Setting(NamedTuple):
 
 
 def check_sizes(n: int | Iterable[int]) -> list[int]:
-    sizes = [_checks.integer("n", size) for size in (n if isinstance(n, Iterable) else [n])]
+    listed = n if isinstance(n, Iterable) and getattr(n, "ndim", 1) else [n]
+    sizes = [_checks.integer("n", size) for size in islice(listed, _MOST_SIZES + 1)]
     if not sizes:
         raise ValueError("n must list at least one sample size")
+    if len(sizes) > _MOST_SIZES:
+        raise ValueError(f"n may list at most {_MOST_SIZES:,} sample sizes")
+    if max(sizes) > _LARGEST_SIZE:
+        raise ValueError("n must be at most 2**62")
     if len(set(sizes)) < len(sizes):
-        raise ValueError(f"n lists {max(sizes, key=sizes.count)} more than once")
+        raise ValueError(f"n lists {Counter(sizes).most_common(1)[0][0]} more than once")
     return sizes
 
 
@@ -41,8 +52,8 @@ def resolve(
     check_setting(setting.problem, setting.distribution)
     for name, learner in named.items():
         _checks.instance("a learner's name", name, str, "a string")
-        if not name or "\0" in name:
-            raise ValueError(f"a learner's name must be some text, not {name!r}")
+        if not _NAME.fullmatch(name):
+            raise ValueError(f"a learner's name must be 1 to 1,000 characters, not {name[:40]!r}")
         setting.learners[str(name)] = _at(learner, n)
         check_learner(setting.learners[name], f"learner {name!r}")
     return setting

@@ -46,6 +46,11 @@ def rates(results: "pd.DataFrame", *, confidence: float = 0.95) -> "pd.DataFrame
     return pd.DataFrame(list(lines.values()), pd.Index(list(lines), name="learner"), columns)
 
 
+def margin_of(line: "pd.Series[float]") -> float:
+    """Half the interval in a row of `rates`, rounded up to two decimals: noise never shows as 0."""
+    return math.ceil(round(100 * (line["high"] - line["slope"]), 6)) / 100
+
+
 def _line(means: "pd.DataFrame", confidence: float) -> tuple[float, float, float, float, int]:
     from scipy.special import stdtrit
 

@@ -10,7 +10,8 @@ from functools import cache, partial
 from typing import TYPE_CHECKING
 
 from sco import _checks
-from sco.analysis.parallel import Job, WorkerDied, check_workers, run_jobs
+from sco.analysis.backlog import Job, WorkerDied
+from sco.analysis.parallel import check_workers, run_jobs
 from sco.experiments import table
 from sco.experiments.settings import Learners, OfN, Setting, check_sizes, resolve
 from sco.experiments.table import Row
@@ -72,10 +73,10 @@ def simulate(
             options = {"seed": seed, "test_size": test_size}
             folder = stack.enter_context(open_folder(out, options, sizes, setting_at))
         study = _Study(folder)
-        for size in sizes:
+        for size in sorted(sizes):
             study.plan(Trials(setting_at(size), Best(), size, seed, test_size), trials)
         while jobs := study.take_jobs():
-            run_jobs(jobs, n_jobs=n_jobs, executor=executor, progress=progress)
+            run_jobs(jobs, n_jobs=n_jobs, executor=executor, progress=progress, remark=study.remark)
             n_jobs = n_jobs or -1  # what follows has killed a worker, and must not run here
     return study.report({size: setting_at(size) for size in sizes}, trials)
 
@@ -119,6 +120,9 @@ class _Study:
         if self.folder is not None:
             self.folder.add(rows)
 
+    def remark(self) -> str:
+        return f", {len(self.failures):,} failed" if self.failures else ""
+
     def died(self, work: Trials, trial: int, error: WorkerDied) -> None:
         """Each learner tries the trial again by itself, so that only the culprit's row is lost."""
         names = list(work.setting.learners)
@@ -147,8 +151,18 @@ class _Study:
             shown = list(dict.fromkeys([*firsts, *failures]))[: max(len(firsts), _FAILURES_SHOWN)]
             lines = [f"{len(failures)} of {len(keys)} trials failed, and their rows hold NaN:"]
             warnings.warn("\n".join([*lines, *map(str, sorted(shown))]), stacklevel=3)
-            frame.attrs["failures"] = [failure._asdict() for failure in failures]
+            frame.attrs["failures"] = _Uncopied(failure._asdict() for failure in failures)
         return frame
+
+
+class _Uncopied(list[dict[str, object]]):
+    """pandas copies `attrs` in depth at every operation, which many failures would make slow."""
+
+    def __deepcopy__(self, memo: object) -> "_Uncopied":
+        return self
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return list, (list(self),)
 
 
 def _refuse(failure: Failure) -> None:

@@ -26,7 +26,7 @@ from sco.problems.sampling import Empirical
 T = TypeVar("T")
 U = TypeVar("U")
 
-_MOST_TOGETHER = 64
+_MOST_TOGETHER, _SECONDS_TOGETHER = 64, 0.01
 
 
 def trial_seed(seed: int, n: int, trial: int) -> int:
@@ -91,10 +91,16 @@ class Trials:
 
     def __call__(self, trials: Sequence[int]) -> list[Row | Failure]:
         # Tiny trials run 1.6 times faster if a few do each stage together, while its code is in the
-        # processor's caches. A long batch means that they are tiny, and so is their memory.
-        size = max(1, min(_MOST_TOGETHER, len(trials) // 16))
-        groups = (trials[start : start + size] for start in range(0, len(trials), size))
-        return [result for group in groups for result in self._together(group)]
+        # processor's caches. What is that quick cannot hold much memory.
+        results: list[Row | Failure] = []
+        done, size = 0, 1
+        while done < len(trials):
+            start = time.perf_counter()
+            results += self._together(trials[done : done + size])
+            done += size
+            fitting = size * _SECONDS_TOGETHER / (time.perf_counter() - start + 1e-9)
+            size = max(1, min(_MOST_TOGETHER, int(fitting)))
+        return results
 
     def failure(self, name: str, trial: int, error: Exception) -> Failure:
         seed, summary = trial_seed(self.seed, self.n, trial), f"{type(error).__name__}: {error}"
