@@ -27,7 +27,7 @@ class Setting(NamedTuple):
 
 
 def check_sizes(n: int | Iterable[int]) -> list[int]:
-    listed = n if isinstance(n, Iterable) and getattr(n, "ndim", 1) else [n]
+    listed = n if isinstance(n, Iterable) and getattr(n, "shape", None) != () else [n]
     sizes = [_checks.integer("n", size) for size in islice(listed, _MOST_SIZES + 1)]
     if not sizes:
         raise ValueError("n must list at least one sample size")

@@ -23,7 +23,7 @@ def mean_excess(results: "pd.DataFrame") -> "pd.DataFrame":
             "results holds no excess risk: that needs a distribution whose optimum is known"
         )
     groups = results.sort_values("n").groupby(["learner", "n"], observed=True)["excess_risk"]
-    means = groups.agg(mean="mean", stderr="sem", count="count")
+    means = pd.DataFrame({"mean": groups.mean(), "stderr": groups.sem(), "count": groups.count()})
     return means.reindex(results["learner"].dropna().unique(), level="learner")
 
 
