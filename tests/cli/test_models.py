@@ -14,7 +14,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import sco
 from sco.cli import main
-from sco.files import svmlight
+from sco.files import shuffling, svmlight
 
 SVMLIGHT = "+1 1:2 3:1\n-1 1:-1 2:1\n+1 1:1 2:-1\n-1 1:-2 3:0.5\n"
 TABLE = "id,a,b,kind\nr,5,0,cat\ns,6,1,cat\nt,0,5,dog\nu,1,6,dog\nv,-5,-5,eel\nw,-6,-4,eel\n"
@@ -96,11 +96,27 @@ def test_one_pass_equals_the_learner_in_memory(run, monkeypatch):
     assert (json.loads(out)["mean_loss"], json.loads(out)["gap"]) == (fit.mean_loss, None)
 
 
-def test_one_pass_memory_does_not_grow(run, monkeypatch):
+@pytest.mark.parametrize("name", ["a.csv", "a.svm"])
+def test_one_pass_learns_as_well_from_a_sorted_file(run, monkeypatch, name):
+    monkeypatch.setattr(shuffling, "PIECE_ENTRIES", 64)
+    rng = np.random.default_rng(0)
+    y = rng.integers(3, size=3000)
+    table = np.column_stack([y, rng.normal(size=(3000, 3)) + 3 * np.eye(3)[y]])
+    form, target = ("%d,%f,%f,%f", "--target 0") if "csv" in name else ("%d 0:%f 1:%f 2:%f", "")
+    for rows, is_sorted in (table, False), (table[np.argsort(y)], True):
+        np.savetxt(name, rows, form)
+        out, err = run(f"fit {name} {target} --one-pass --out m")
+        assert "iterations: 3000" in out and ("sorted by label" in err) == is_sorted
+        assert np.mean(sco.load("m").predict(table[:, 1:]).argmax(axis=1) == y) > 0.95
+
+
+@pytest.mark.parametrize("arrange", [list, sorted])
+def test_one_pass_memory_does_not_grow(run, monkeypatch, arrange):
     monkeypatch.setattr(svmlight, "BLOCK_SIZE", 1 << 13)
+    monkeypatch.setattr(shuffling, "PIECES_AT_ONCE", 4)
     peaks = []
     for repeats in 1, 2000, 20_000:
-        Path("a.svm").write_text(SVMLIGHT * repeats)
+        Path("a.svm").write_text("".join(arrange(SVMLIGHT.splitlines(True) * repeats)))
         tracemalloc.start()
         run("fit a.svm --one-pass")
         peaks.append(tracemalloc.get_traced_memory()[1])
@@ -161,6 +177,11 @@ def test_center_of_public_data(run, shared):
         ("fit one.svm", "at least 2 classes"),
         ("fit a.svm --l2 -1", "at least 0"),
         ("fit a.svm --epochs 3", "--epochs does not go with --learner erm"),
+        ("fit a.svm --quantile 0.9", "--quantile does not go with --loss logistic"),
+        ("fit a.svm --one-pass --step big", "'adaptive'"),
+        ("fit wide.svm", "iB"),
+        ("center wide.svm", "GiB of memory"),
+        ("center huge.csv", "rescale"),
         ("fit a.svm --one-pass --learner erm", "does not go with"),
         ("fit a.svm --out a.svm", "overwrite the data"),
         ("fit a.svm --out nowhere/m", "folder that exists"),
@@ -173,6 +194,8 @@ def test_an_error_is_one_line(run, words, message):
         "a.csv": TABLE,
         "a.svm": SVMLIGHT,
         "counts.svm": "".join(f"{k} 1:{k}\n" for k in range(50)),
+        "wide.svm": f"1 1:1\n-1 {10**17}:1\n",
+        "huge.csv": "a\n1e308\n-1e308\n",
         "one.svm": "1 1:1\n",
         "gap.csv": "a,b,y\n1,2,0\n,3,1\n",
         "stray.csv": "a,y\n1,0\n2,oops\n3,1\n4,1\n",

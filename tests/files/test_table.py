@@ -134,6 +134,7 @@ def test_whatever_is_skipped_is_named(saved, text, warning):
         ("a,b\n1,2\n3,4%\n5,6\n", "line 3, column 'b': '4%' .* no unit"),
         ("a,b\n1,2\n3,4\0\n", "line 3 holds a NUL"),
         ("a,b,c\n1,2,x\nx,x,3\n1,2,x\nx,y,z\n" + "1,2,3\n" * 9, "line 3, column 'a'"),
+        ('a,b\n1,2\n3,"4\n5,6\n', "line 3 opens a quote"),
         ("a,b\n", "no rows"),
         ("", "empty"),
         ("a,b\nx,y\nz,w\n", "no column of numbers"),
@@ -173,6 +174,20 @@ def test_converting_by_shape_is_converting_each_cell(column):
 def test_long_identifiers_are_distinct_classes(saved):
     path = saved("a,y\n1,9007199254740993\n2,9007199254740992\n3,x\n4,y\n5,z\n")
     assert len(sco.read(path, target="y").schema.classes) == 5
+
+
+@pytest.mark.parametrize("slip", ["Cat", "cat.", "ｃａｔ"])
+def test_labels_that_look_alike_are_named(saved, slip):
+    with pytest.warns(UserWarning, match=f"'cat' and '{slip}'"):
+        sample = sco.read(saved(f"a,y\n1,cat\n2,dog\n3,{slip}\n"), target="y")
+    assert len(sample.schema.classes) == 3
+
+
+@pytest.mark.filterwarnings("error")
+def test_both_encodings_of_an_accent_are_one_letter(saved):
+    train = sco.read(saved("\u00e9,y\n1,th\u00e9\n2,eau\n3,the\u0301\n", "train.csv"), target="y")
+    assert_array_equal(train.y, [1, -1, 1])
+    assert sco.read(saved("y,e\u0301\nthe\u0301,7\n"), like=train).X.tolist() == [[7]]
 
 
 def test_options_settle_ambiguities(saved):

@@ -5,11 +5,14 @@ import csv
 import re
 import sys
 
+from sco import _checks
 from sco.cli import file_options
 from sco.files import passes
 from sco.learners import models
 from sco.learners.solvers import ERM
 from sco.problems.masked import Masked, MaskedNorm
+
+_BYTES_PER_COLUMN = 250  # of its name and value, as Python objects
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -22,6 +25,7 @@ def run(args: argparse.Namespace) -> None:
     with file_options.request_of(args, labels=None) as request:
         block, found = passes.whole(request)
     sample = Masked(block.X)
+    _checks.require_memory(_BYTES_PER_COLUMN * sample.dim, f"a centre of {sample.dim} columns")
     tol = models.center_tol(block.X) if args.tol is None else args.tol
     fit = ERM(tol=tol, max_iter=args.max_iter).fit(problem, sample)
     values = fit.w.tolist()

@@ -1,6 +1,7 @@
 """`sco fit`."""
 
 import argparse
+import warnings
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -9,17 +10,19 @@ from typing import Any
 from sco.cli import file_options
 from sco.files import passes
 from sco.files.classes import number_in
+from sco.files.shuffling import shuffled
 from sco.files.source import Block, Request
 from sco.learners import models
 from sco.learners.fit import Fit
 from sco.learners.online import SGD, AdaGrad
 from sco.learners.solvers import ERM
 from sco.problems import Labeled, Problem
+from sco.problems.losses import ScoreLoss
 from sco.problems.schema import Schema
 
 _ONLINE = {"sgd": SGD, "adagrad": AdaGrad}
 _SOLVER_OPTIONS = ("tol", "max_iter")
-_ONLINE_OPTIONS = ("step", "average", "epochs", "seed")
+_ONLINE_OPTIONS = ("step", "average", "seed", "epochs")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -34,8 +37,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default="logistic",
         help="the first three classify, the others regress (default: logistic)",
     )
-    add("--threshold", type=float, default=1.0, help="of the huber loss (default: 1)")
-    add("--quantile", type=float, default=0.5, help="of the quantile loss (default: 0.5)")
+    add("--threshold", type=float, help="of the huber loss (default: 1)")
+    add("--quantile", type=float, help="of the quantile loss (default: 0.5)")
     add(
         "--intercept",
         action=argparse.BooleanOptionalAction,
@@ -54,12 +57,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    classify = args.loss in models.CLASSIFICATION
-    loss = (
-        models.CLASSIFICATION[args.loss]
-        if classify
-        else models.REGRESSION[args.loss](args.threshold, args.quantile)
-    )
+    classify, loss = args.loss in models.CLASSIFICATION, _loss_of(args)
     problem = file_options.problem_of(args, loss, intercept=args.intercept, default_l2=1e-4)
     learner = _learner_of(args)
     _check_destination(args.out, args.file)
@@ -84,14 +82,29 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _step(text: str) -> str | float:
-    return text if text in ("adaptive", "free") else float(text)
+    try:
+        return float(text)
+    except ValueError:
+        return text  # the learner knows its rules by name
+
+
+def _loss_of(args: argparse.Namespace) -> ScoreLoss:
+    for option, loss in ("threshold", "huber"), ("quantile", "quantile"):
+        if getattr(args, option) is not None and args.loss != loss:
+            raise ValueError(f"--{option} does not go with --loss {args.loss}; it needs {loss}")
+    if args.loss in models.CLASSIFICATION:
+        return models.CLASSIFICATION[args.loss]
+    return models.REGRESSION[args.loss](
+        1.0 if args.threshold is None else args.threshold,
+        0.5 if args.quantile is None else args.quantile,
+    )
 
 
 def _learner_of(args: argparse.Namespace) -> Any:
     name = args.learner or ("sgd" if args.one_pass else "erm")
     if args.one_pass and name == "erm":
         raise ValueError("--one-pass does not go with --learner erm; it needs sgd or adagrad")
-    allowed = _SOLVER_OPTIONS if name == "erm" else _ONLINE_OPTIONS[: 2 if args.one_pass else None]
+    allowed = _SOLVER_OPTIONS if name == "erm" else _ONLINE_OPTIONS[: 3 if args.one_pass else None]
     given = {
         option: value
         for option in (*_SOLVER_OPTIONS, *_ONLINE_OPTIONS)
@@ -152,7 +165,14 @@ def _fit_stream(
     schema = found.schema
     count = len(models.positive_classes(len(schema.classes))) if schema.classes else 1
     runs = [learner.start(problem, schema.dim, horizon=found.rows) for _ in range(count)]
-    for block in passes.stream(request, schema):
+    blocks = passes.stream(request, schema)
+    if found.is_sorted:
+        warnings.warn(
+            "the rows are sorted by label, so they are shuffled through a temporary file",
+            stacklevel=1,
+        )
+        blocks = shuffled(blocks, learner.seed)
+    for block in blocks:
         for online, sample in zip(runs, _samples(block, schema), strict=True):
             online.update(sample)
     return [online.result() for online in runs]

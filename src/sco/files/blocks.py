@@ -7,7 +7,7 @@ import numpy as np
 from sco import _checks
 from sco._checks import Array
 from sco.files.source import Block
-from sco.problems.matrices import csr, is_sparse, take_rows
+from sco.problems.matrices import csr, is_sparse
 
 _MEMORY_STEP = 1 << 28
 
@@ -58,11 +58,11 @@ def recut(blocks: Iterable[Block], rows: int) -> Iterator[Block]:
     """The same rows in blocks of `rows`, and a last one of the rest."""
     pieces: list[Block] = []
     wanted = rows
-    for X, y in blocks:
-        start = 0
-        while start < X.shape[0]:
-            part = slice(start, min(start + wanted, X.shape[0]))
-            pieces.append(Block(take_rows(X, part), None if y is None else y[part]))
+    for block in blocks:
+        start, n = 0, block.X.shape[0]
+        while start < n:
+            part = slice(start, min(start + wanted, n))
+            pieces.append(block.take(part))
             start, wanted = part.stop, wanted - (part.stop - start)
             if not wanted:
                 yield join(pieces)

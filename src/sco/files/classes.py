@@ -1,6 +1,8 @@
 """Class labels: numbered as they are met, and remembered as the file spells them."""
 
 import re
+import unicodedata
+import warnings
 from collections.abc import Iterable
 from decimal import Decimal
 
@@ -19,9 +21,14 @@ def number_in(spelling: str) -> Decimal | None:
 
 
 def _key(spelling: str) -> tuple[bool, Decimal | str]:
-    """Equal for 1, +1 and 1.0, and ordered with numbers before words."""
+    """Equal for 1, +1 and 1.0, and for both encodings of é. Numbers come before words."""
     number = number_in(spelling)
-    return (True, spelling) if number is None else (False, number)
+    return (True, unicodedata.normalize("NFC", spelling)) if number is None else (False, number)
+
+
+def _look(spelling: str) -> str:
+    """Equal for labels that may be slips for each other."""
+    return " ".join(unicodedata.normalize("NFKC", spelling).casefold().removesuffix(".").split())
 
 
 class Classes:
@@ -37,6 +44,18 @@ class Classes:
 
     def ordered(self) -> tuple[str, ...]:
         return tuple(sorted(self._spellings, key=_key))
+
+    def warn_of_lookalikes(self) -> None:
+        """They stay apart, since Aa and aa can be different classes."""
+        firsts: dict[str, str] = {}
+        pairs = [
+            f"{first!r} and {spelling!r}"
+            for spelling in self._spellings
+            if (first := firsts.setdefault(_look(spelling), spelling)) != spelling
+        ]
+        if pairs:
+            shown = "; ".join(pairs[:5]) + "; and more" * (len(pairs) > 5)
+            warnings.warn(f"these labels look alike, but count as two: {shown}", stacklevel=2)
 
     def reorder(self, codes: Array) -> Array:
         """Turns codes in order of appearance into positions in `ordered`."""

@@ -1,6 +1,7 @@
 """Which columns of a table or an array are the coordinates, and which is the target."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 
@@ -14,8 +15,8 @@ def listing(names: Sequence[str]) -> str:
 
 
 def loosely(name: str) -> str:
-    """A name without its letter case and its way of joining words."""
-    return re.sub(r"[\s_-]+", "", name.casefold())
+    """A name without its letter case, its letters' widths and its way of joining words."""
+    return re.sub(r"[\s_-]+", "", unicodedata.normalize("NFKC", name).casefold())
 
 
 class Columns:

@@ -122,12 +122,15 @@ class Frame:
         return bool(rows.size)
 
     def _refuse_long_row(self, otherwise: object) -> NoReturn:
-        width = self.layout.width
+        width, last = self.layout.width, self.lines_above + 1
         for row in records(self.text, self.layout.separator, self.lines_above):
             if any(row.cells[width:]) or len(row.cells) > self._fields:
                 raise ValueError(
                     f"line {row.first} has {len(row.cells)} fields, not {width}"
                 ) from None
+            last = row.first
+        if "EOF inside string" in str(otherwise):
+            raise ValueError(f"line {last} opens a quote that is never closed") from None
         raise ValueError(f"below line {self.lines_above}: {otherwise}") from None
 
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from sco.files.blocks import join
 from sco.files.opening import format_of
+from sco.files.shuffling import LabelOrder
 from sco.files.source import Block, Request, Source
 from sco.problems.schema import Schema
 
@@ -15,6 +16,7 @@ class Survey(NamedTuple):
     schema: Schema
     rows: int
     gaps: bool
+    is_sorted: bool = False  # by label; only `survey` looks
 
 
 def whole(request: Request) -> tuple[Block, Survey]:
@@ -27,8 +29,12 @@ def whole(request: Request) -> tuple[Block, Survey]:
 def survey(request: Request) -> Survey:
     """Checks the whole file and finds its schema, in constant memory."""
     with _opened(request) as source:
-        rows = sum(block.X.shape[0] for block in _some_blocks(source))
-        return Survey(request.like or source.schema(), rows, source.has_gaps())
+        rows, order = 0, LabelOrder()
+        for X, y in _some_blocks(source):
+            rows += X.shape[0]
+            if y is not None:
+                order.add(y)
+        return Survey(request.like or source.schema(), rows, source.has_gaps(), order.is_sorted())
 
 
 def stream(request: Request, schema: Schema) -> Iterator[Block]:
@@ -43,6 +49,8 @@ def _some_blocks(source: Source) -> Iterator[Block]:
         yield block
     if block is None:
         raise ValueError("there are no rows of data")
+    if not source.like:
+        source.classes.warn_of_lookalikes()
 
 
 @contextmanager

@@ -13,7 +13,7 @@ from sco import _checks
 from sco._checks import Array
 from sco.files.classes import Classes
 from sco.files.opening import FORMATS
-from sco.problems.matrices import Matrix
+from sco.problems.matrices import Matrix, RowSelection, take_rows
 from sco.problems.schema import Schema
 
 
@@ -67,6 +67,9 @@ class Block(NamedTuple):
         if self.y is None:
             raise ValueError("there are no labels: say which column is the target")
         return self.y
+
+    def take(self, rows: RowSelection) -> "Block":
+        return Block(take_rows(self.X, rows), None if self.y is None else self.y[rows])
 
 
 class Source(ABC):

@@ -89,7 +89,8 @@ def center_tol(x: Matrix) -> float:
     """The same for a centre, by the widest range of a column."""
     values = x.data[:, None] if is_sparse(x) else x
     low = np.fmin.reduce(values, axis=0, initial=np.inf)
-    return _scaled_tol((np.fmax.reduce(values, axis=0, initial=-np.inf) - low).max())
+    with np.errstate(over="ignore", invalid="ignore"):
+        return _scaled_tol((np.fmax.reduce(values, axis=0, initial=-np.inf) - low).max())
 
 
 def _scaled_tol(scale: float) -> float:
