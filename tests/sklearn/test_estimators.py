@@ -75,6 +75,17 @@ def test_one_vs_rest_on_any_number_of_threads():
     assert not hasattr(Classifier("hinge"), "predict_proba")
 
 
+@pytest.mark.parametrize("solver", ["auto", "sgd"])
+def test_each_target_gets_its_own_model(solver):
+    targets = np.column_stack([REAL, 1e-7 * THREE])
+    model = Regressor(solver=solver, random_state=0, n_jobs=2).fit(X, targets)
+    for k in range(2):
+        alone = Regressor(solver=solver, random_state=0).fit(X, targets[:, k])
+        assert_allclose(model.predict(X)[:, k], alone.predict(X))
+    with pytest.raises(ValueError, match="targets"):
+        model.partial_fit(X, targets).partial_fit(X, REAL)
+
+
 def test_a_domain_holds_the_coefficients_and_not_the_intercept():
     model = Regressor(domain=sco.Ball(0.5)).fit(X, REAL)
     assert np.linalg.norm(model.coef_) == pytest.approx(0.5)

@@ -26,6 +26,7 @@ STORAGES = {
     "Fortran": np.asfortranarray,
     "strided": lambda X: np.repeat(X, 2, axis=1)[:, ::2],
     "frame": pd.DataFrame,
+    "mixed frame": lambda X: pd.DataFrame(X).astype({0: int, 1: np.float32}),
     "nullable frame": lambda X: pd.DataFrame(X).astype("Int64"),
     "csr": sparse.csr_matrix,
     "csc": sparse.csc_array,
@@ -81,7 +82,7 @@ CAUSES = ("NaN", "inf", "overflow", "rescale", "negative weight", "label type")
 
 
 @pytest.mark.parametrize("y", [Y, Y > 0])
-@pytest.mark.parametrize("storage", ["float32", "Fortran", "csr"])
+@pytest.mark.parametrize("storage", ["float32", "Fortran", "frame", "csr", "csc"])
 def test_predicting_from_nan_names_the_row(y, storage):
     faulty = X.copy()
     faulty[7, 1] = np.nan
@@ -91,9 +92,10 @@ def test_predicting_from_nan_names_the_row(y, storage):
 
 @pytest.mark.parametrize("kind", [Classifier, Regressor])
 @pytest.mark.parametrize(("part", "value"), [("indices", -1), ("indices", 9**9), ("indptr", 9**9)])
-def test_malformed_csr_is_refused(kind, part, value):
-    faulty = sparse.csr_array(X)
-    getattr(faulty, part)[5] = value
+@pytest.mark.parametrize("storage", ["csr", "csc"])
+def test_a_malformed_sparse_matrix_is_refused(kind, part, value, storage):
+    faulty = STORAGES[storage](X)
+    getattr(faulty, part)[2] = value
     calls = [kind(solver=solver).fit for solver in ("auto", "sgd")] + [kind().fit(X, Y).score]
     for call in calls:
         with pytest.raises(ValueError, match=r"malformed|out of range"):

@@ -11,17 +11,14 @@ from numpy.typing import ArrayLike
 
 from sco import _checks, bounds
 from sco._checks import Array
-from sco._core.parts import evaluation
-from sco._core.rows import Rows
 from sco.learners import archive
+from sco.learners.prediction import scores_of
 from sco.problems.matrices import Matrix, as_matrix
 from sco.problems.schema import Schema
 from sco.problems.sparse_vector import SparseVector
 
 if TYPE_CHECKING:
     import pandas as pd
-
-_CONVERTED_AT_ONCE = 1 << 17  # entries, from float32
 
 
 class NoGuarantee(ValueError):
@@ -104,7 +101,7 @@ class Fit:
 
     def predict(self, X: ArrayLike | Matrix) -> Array:
         """The scores ⟨w, x⟩ of the rows of X, plus the intercept."""
-        if not (type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.char in "df"):
+        if not (type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind in "biuf"):
             X = as_matrix("X", X)
         if X.shape[1] != self.dim:
             raise ValueError(
@@ -119,24 +116,6 @@ class Fit:
         Nothing is pickled, so a function among the `params`, such as a step, is kept as its repr.
         """
         archive.write(path, self, _RECORDS)
-
-
-def scores_of(X: Matrix, w: Array) -> Array:
-    """X·w, or a column for each row of w. An entry of w beyond X's columns is the intercept."""
-    w, dim = np.asarray(w, float), X.shape[1]
-    # The core reads one w against C-ordered rows. BLAS is faster at the rest, but checks nothing.
-    if type(X) is np.ndarray and (w.ndim > 1 or not X.flags.c_contiguous):
-        scores = np.empty((len(X), *w.shape[:-1]))
-        step = len(X) if X.dtype == float else max(256, _CONVERTED_AT_ONCE // dim)
-        with np.errstate(all="ignore"):
-            for first in range(0, len(X), step):
-                np.matmul(X[first : first + step], w[..., :dim].T, scores[first : first + step])
-            scores += w[..., dim:].sum(axis=-1)
-        if np.isfinite(scores).all():
-            return scores
-    rows = Rows(as_matrix("X", X))
-    columns = [evaluation.scores(rows, np.ascontiguousarray(row)) for row in np.atleast_2d(w)]
-    return columns[0] if w.ndim == 1 else np.column_stack(columns)
 
 
 _RECORDS = {"fit": Fit, "guarantee": Guarantee, "schema": Schema, "sparse": SparseVector}

@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state
 from sklearn.utils.parallel import Parallel, delayed
+from sklearn.utils.validation import validate_data
 
 from sco import _checks
 from sco._checks import Array
@@ -18,6 +19,7 @@ from sco.learners.solvers import ERM
 from sco.learners.solvers.scores import METHODS
 from sco.problems import Box, Problem, Sample
 from sco.problems.losses import Loss
+from sco.problems.matrices import Matrix
 
 FLOATS = (np.float64, np.float32)
 _PENALTIES = ("elasticnet", "l2", "l1", None)
@@ -117,7 +119,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         problem: Problem,
         sample_of: Callable[[int], Sample],
         count: int = 1,
-        default_tol: Callable[[], float] = lambda: ERM.tol,
+        default_tol: Callable[[int], float] = lambda _: ERM.tol,
     ) -> None:
         starts = self._starts(problem, count, self.warm_start)
         if _checks.choice("solver", self.solver, _SOLVERS) == "sgd":
@@ -131,9 +133,9 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
 
             fit = models.combined(self._for_each(fit_one, count))
         else:
-            tol = default_tol() if self.tol is None else self.tol
 
             def solve_one(k: int) -> Fit:
+                tol = default_tol(k) if self.tol is None else self.tol
                 learner = ERM(solver=self.solver, tol=tol, max_iter=self.max_iter, w0=starts[k])
                 return learner.fit(problem, sample_of(k))
 
@@ -146,7 +148,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
 
     def _update(self, problem: Problem, sample_of: Callable[[int], Sample], count: int = 1) -> None:
         """One pass online. It starts afresh from the attributes if they or a parameter changed."""
-        runs, settings = self._runs, (problem, self.step, self.average)
+        runs, settings = self._runs, (problem, count, self.step, self.average)
         if not runs or settings != self._settings or self._was_edited():
             starts = self._starts(problem, count, warm=True)
             runs = [self._online(w0).start(problem, self.n_features_in_) for w0 in starts]
@@ -176,7 +178,9 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             return [None] * count
         points, dim = np.array(self._points(), float), self.n_features_in_
         if points.shape != (count, dim + self.fit_intercept):
-            raise ValueError("a warm start needs the same classes and features as the last fit")
+            raise ValueError(
+                "a warm start needs the same classes and features, or targets, as before"
+            )
         if problem.domain is not None:
             points[:, :dim] = [problem.domain.project(w) for w in points[:, :dim]]
         return list(points)
@@ -207,19 +211,32 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         jobs = Parallel(self.n_jobs, require="sharedmem")
         return list(jobs(delayed(work)(k) for k in range(count)))
 
-    def _is_plain(self, X: Any, reset: bool) -> bool:
-        """Whether scikit-learn's checks, which cost more than a small fit, would change nothing.
+    def _plain(self, X: Any, reset: bool, formats: tuple[str, ...] = ()) -> Matrix | None:
+        """X as a matrix, or None if it needs scikit-learn's checks.
 
-        The library itself refuses NaN and inf, in the pass that reads them.
+        Those cost more than a small fit, and the library itself refuses NaN and inf.
         """
-        return (
-            (type(X) is np.ndarray or getattr(X, "format", None) == "csr")
-            and X.dtype.char in "df"
+        if hasattr(X, "iloc") and X.ndim == 2 and not X.empty:
+            dtypes = set(X.dtypes.tolist())
+            if not all(map(is_real, dtypes)):
+                return None
+            validate_data(self, X, reset=reset, skip_check_array=True)
+            return X.to_numpy(np.float32 if dtypes == {np.dtype(np.float32)} else np.float64)
+        if not (
+            (type(X) is np.ndarray or getattr(X, "format", None) in formats)
+            and is_real(X.dtype)
             and X.ndim == 2
             and 0 not in X.shape
             and "feature_names_in_" not in self.__dict__
             and (reset or X.shape[1] == self.__dict__.get("n_features_in_"))
-        )
+        ):
+            return None
+        self.n_features_in_ = X.shape[1]
+        return X
+
+
+def is_real(dtype: object) -> bool:
+    return isinstance(dtype, np.dtype) and dtype.kind in "biuf"
 
 
 def weights_of(sample_weight: Any, rows: int, whole: bool = True) -> Array | None:

@@ -59,7 +59,7 @@ class Center(OneToOneFeatureMixin, TransformerMixin, Estimator):  # type: ignore
         X = self._validate(X, reset=True)
         sample = Masked(X, weights=weights_of(sample_weight, len(X)))
         problem = self._problem(self.alpha)
-        self._learn(problem, lambda _: sample, default_tol=lambda: models.center_tol(X))
+        self._learn(problem, lambda _: sample, default_tol=lambda _: models.center_tol(X))
         self.unseen_ = np.asarray(sample.unseen(), np.intp)
         return self
 
@@ -82,10 +82,9 @@ class Center(OneToOneFeatureMixin, TransformerMixin, Estimator):  # type: ignore
         return np.where(np.isnan(X), center, X)
 
     def _validate(self, X: Any, reset: bool) -> Array:
-        if type(X) is not np.ndarray or not self._is_plain(X, reset):
-            X = validate_data(self, X, reset=reset, dtype=FLOATS, ensure_all_finite=False)
-        self.n_features_in_ = X.shape[1]
-        return np.asarray(X)
+        if (rows := self._plain(X, reset)) is None:
+            rows = validate_data(self, X, reset=reset, dtype=FLOATS, ensure_all_finite=False)
+        return np.asarray(rows, None if rows.dtype in FLOATS else float)
 
     def _loss(self) -> Loss:
         return MaskedNorm()

@@ -6,9 +6,9 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from sco._checks import Array
-from sco.learners.fit import scores_of
+from sco.learners.prediction import checked, scores_of
 from sco.problems.matrices import Matrix, as_matrix
-from sco.sklearn.base import FLOATS, Estimator, Learnt
+from sco.sklearn.base import FLOATS, Estimator, Learnt, is_real
 
 _CHECKS = {"accept_sparse": "csr", "dtype": FLOATS, "ensure_all_finite": False}
 
@@ -28,25 +28,28 @@ class LinearModel(Estimator):
         return np.column_stack([coef, np.ravel(self.intercept_)]) if self.fit_intercept else coef
 
     def _attributes(self, points: Array) -> dict[str, Any]:
+        # In Fortran order, a sparse entry finds all its coefficients side by side.
         if not self.fit_intercept:
-            return {"coef_": points, "intercept_": np.zeros(len(points))}
-        return {"coef_": np.ascontiguousarray(points[:, :-1]), "intercept_": points[:, -1].copy()}
+            return {"coef_": np.asfortranarray(points), "intercept_": np.zeros(len(points))}
+        return {"coef_": np.asfortranarray(points[:, :-1]), "intercept_": points[:, -1].copy()}
 
     def _validate(self, X: Any, y: Any, reset: bool, **checks: Any) -> tuple[Matrix, Array]:
-        plain = type(y) is np.ndarray and y.dtype.kind in "biuf" and self._is_plain(X, reset)
-        if not (plain and y.shape == X.shape[:1]):
-            X, y = validate_data(self, X, y, reset=reset, **_CHECKS, **checks)
-        self.n_features_in_ = X.shape[1]
-        if type(X) is np.ndarray and not X.flags.c_contiguous:
-            X = as_matrix("X", X)  # once, for all the classes
-        return X, y
+        plain_y = is_real(getattr(y, "dtype", None)) and y.shape == getattr(X, "shape", ())[:1]
+        if plain_y and (rows := self._plain(X, reset, ("csr",))) is not None:
+            return as_matrix("X", rows), np.asarray(y)
+        X, y = validate_data(self, _safe(X), y, reset=reset, **_CHECKS, **checks)
+        return as_matrix("X", X), y
 
     def _scores(self, X: Any) -> Array:
         if not self.__sklearn_is_fitted__():
             check_is_fitted(self)
-        if not self._is_plain(X, reset=False):
-            X = validate_data(self, X, reset=False, **_CHECKS)
+        if (rows := self._plain(X, False, ("csr", "csc"))) is None:
+            rows = validate_data(self, _safe(X), reset=False, **_CHECKS)
         coef = np.atleast_2d(self.coef_)
-        scores = scores_of(X, coef[0] if len(coef) == 1 else coef)
+        scores = scores_of(rows, coef[0] if len(coef) == 1 else coef)
         scores += self.intercept_
         return scores
+
+
+def _safe(X: Any) -> Any:
+    return checked(X) if hasattr(X, "check_format") else X

@@ -35,8 +35,8 @@ class Regressor(RegressorMixin, LinearModel):  # type: ignore[misc]
     tol : float, optional
         The gap at which the solver stops: by default 1e-8, and less if y varies by less than 1.
 
-    The other parameters and the attributes are those of `Classifier`; `coef_` is a vector and
-    `intercept_` a number.
+    The other parameters and the attributes are those of `Classifier`. `coef_` is a vector and
+    `intercept_` a number, unless y has several columns: each then gets its own model.
     """
 
     loss: str
@@ -63,32 +63,48 @@ class Regressor(RegressorMixin, LinearModel):  # type: ignore[misc]
         shuffle: bool = True,
         warm_start: bool = False,
         random_state: Any = None,
+        n_jobs: int | None = None,
     ) -> None:
         self._store(locals())
 
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags
+
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        X, y = self._validate(X, y, reset=True, y_numeric=True)
-        sample = Labeled(X, y, weights=weights_of(sample_weight, len(y)))
-        _checks.finite("y", sample.y)
+        samples = self._samples(X, y, sample_weight, reset=True, whole=True)
+        for sample in samples:
+            _checks.finite("y", sample.y)
         self._learn(
             self._problem(self.alpha),
-            lambda _: sample,
-            default_tol=lambda: models.regression_tol(self._loss(), sample.y),
+            samples.__getitem__,
+            len(samples),
+            default_tol=lambda k: models.regression_tol(self._loss(), samples[k].y),
         )
         return self
 
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """One online pass over a chunk."""
-        X, y = self._validate(X, y, reset=not self.__sklearn_is_fitted__(), y_numeric=True)
-        sample = Labeled(X, y, weights=weights_of(sample_weight, len(y), whole=False))
-        self._update(self._problem(self.alpha), lambda _: sample)
+        samples = self._samples(X, y, sample_weight, not self.__sklearn_is_fitted__(), whole=False)
+        self._update(self._problem(self.alpha), samples.__getitem__, len(samples))
         return self
 
     def predict(self, X: Any) -> Array:
         return self._scores(X)
 
+    def _samples(
+        self, X: Any, y: Any, sample_weight: Any, reset: bool, whole: bool
+    ) -> list[Labeled]:
+        """One for each column of y."""
+        X, y = self._validate(X, y, reset, y_numeric=True, multi_output=True)
+        weights = weights_of(sample_weight, X.shape[0], whole)
+        targets = [y] if y.ndim == 1 else _checks.real_array("y", y).T
+        return [Labeled(X, target, weights=weights) for target in targets]
+
     def _loss(self) -> ScoreLoss:
         return _LOSSES[_checks.choice("loss", self.loss, _LOSSES)](self.epsilon, self.quantile)
 
     def _attributes(self, points: Array) -> dict[str, Any]:
-        return {name: rows[0] for name, rows in super()._attributes(points).items()}
+        attributes = super()._attributes(points)
+        return attributes if len(points) > 1 else {k: rows[0] for k, rows in attributes.items()}
