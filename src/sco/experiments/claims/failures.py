@@ -33,7 +33,7 @@ def unseen(lab: Lab) -> None:
     lab.axes("dimension, d", "chance of an unseen coordinate", log="x")
     found = {
         dim: lab.repeat(instances.mask(dim).distribution, 10, lambda s: len(s.unseen(1)), 2)
-        for dim in (128, 256, 512, 2048, 4096, 1024)
+        for dim in (128, 256, 512, 2048, 3072, 1024)
     }
     lab.compare("n = 10", "d", found, lambda dim: 1 - (1 - 2**-10) ** dim)
     mask = instances.mask()

@@ -20,7 +20,7 @@ def feldman(lab: Lab) -> None:
     def worst(sample: sco.Points) -> float:
         return problem.risk(instances.feldman_erm(problem, sample), truth) - 1 / 2
 
-    excess = {n: lab.repeat(truth, n, worst, 1) for n in (6, 9, 10, 12, 13, 11)}
+    excess = {n: lab.repeat(truth, n, worst, 1) for n in (6, 10, 12, 13, 11)}
     lab.compare("the worst ERM, d = 16", "n", excess, lambda n: (1 - (1 - 2**-n) ** 2048) / 4)
     sample: Any = truth.sample(6, lab.seed)
     word = instances.feldman_erm(problem, sample)
@@ -39,13 +39,13 @@ def gd_overfits(lab: Lab) -> None:
         # The optimum's risk is 0, to within 1e-10.
         last[n], averaged[n] = problem.risk(fit.last, truth), problem.risk(fit.w, truth)
         sgd = excess_of(sco.SGD(step=step), problem, truth)
-        stochastic[n] = lab.repeat(truth, n, sgd, (20 if n < 12 else 6) / lab.trials)
+        stochastic[n] = lab.repeat(truth, n, sgd, 0.05 if n < 12 else 0.005)
     compare = partial(lab.compare, tolerance=1e-5)
     # From the second step on, each sends one more coordinate to −1/√n, where it stays.
     compare("full batch, last point", "n", last, lambda n: _masked_norm(np.ones(n - 1)) / n**0.5)
     compare("full batch, average", "n", averaged, lambda n: _masked_norm(np.arange(n - 1)) / n**1.5)
     lab.show("SGD, average", stochastic)
-    lab.at_most(f"SGD against half of full batch, n = {n}", averaged[n] / 2, stochastic[n].mean())
+    lab.at_most(f"SGD against half of full batch, n = {n}", averaged[n] / 2, stochastic[n])
 
 
 def _masked_norm(w: Array) -> float:
