@@ -1,8 +1,10 @@
 """Studies: the cost of a trial, the gain from a second core, and the largest dimension."""
 
 import re
+import shutil
 import subprocess
 import sys
+import sysconfig
 import time
 
 import joblib
@@ -51,6 +53,12 @@ def test_default_study(race, capsys):
         rounds=1,
     )
     assert set(re.findall(r"2\^(\d+)", capsys.readouterr().out)) == {"4", "10", "16", "22"}
+
+
+def test_the_command(report):
+    command = [shutil.which("sco", path=sysconfig.get_path("scripts")), "simulate"]
+    seconds = timed(lambda: subprocess.check_output(command))
+    report("`sco simulate`, all cores", f"{seconds:.3g} s", "limit 20 s", 20 / seconds, 1)
 
 
 @pytest.mark.skipif(joblib.cpu_count() < 2, reason="needs two cores")

@@ -11,6 +11,8 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
+import numpy as np
+
 from sco._core import runtime
 
 Work: TypeAlias = Callable[[Sequence[int]], list[Any]]
@@ -26,6 +28,7 @@ class Outcome(NamedTuple):
 
 
 def run_batch(work: Work, trials: Sequence[int], threads: int, watch_memory: bool) -> Outcome:
+    _keep_freed_memory()
     with contextlib.ExitStack() as stack:
         stack.enter_context(thread_pools().limit(limits={"blas": 1, "openmp": threads}))
         sizes = stack.enter_context(_resident_sizes()) if watch_memory else [0]
@@ -77,6 +80,15 @@ def start_worker(caller: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=follow, daemon=True).start()
     thread_pools()
+
+
+@functools.cache
+def _keep_freed_memory() -> None:
+    """glibc hands freed vectors back to the system until it has seen a larger one freed.
+
+    Faulting them in again at every trial takes a third of the time at d = 2^16.
+    """
+    np.empty(30 << 20, np.uint8)
 
 
 @contextlib.contextmanager
