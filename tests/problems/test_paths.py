@@ -36,6 +36,19 @@ def test_the_linear_minimizer_agrees_with_a_linear_programme(seed, tilted):
         assert w.sum() <= paths.reach(20, 1)
 
 
+@pytest.mark.parametrize("tilt", [0, 1])
+def test_a_large_network_agrees_with_a_linear_programme(tilt):
+    rng = np.random.default_rng(0)
+    edges, heights = rng.integers(300, size=(2500, 2)), tilt * rng.normal(size=300)
+    cost = rng.integers(9, size=2500) / 10 + heights[edges[:, 0]] - heights[edges[:, 1]]
+    nodes, paths = np.arange(300)[:, None], sco.Paths(edges, 0, 299)
+    incidence = (edges[:, 0] == nodes) * 1 - (edges[:, 1] == nodes)
+    best = linprog(cost, A_eq=incidence, b_eq=np.eye(300)[0] - np.eye(300)[299])
+    w = paths.linear_minimizer(cost)
+    assert paths.contains(w)
+    assert cost @ w == pytest.approx(best.fun)
+
+
 @pytest.fixture
 def sioux_falls(shared):
     table = np.loadtxt(shared / "data/SiouxFalls_net.tntp", comments=["<", "~", ";"])

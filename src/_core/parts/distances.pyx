@@ -4,18 +4,22 @@ import numpy as np
 
 cimport cython
 cimport numpy as cnp
-from libc.math cimport INFINITY, fabs, pow
+from libc.math cimport INFINITY, fabs, isnan, pow
 
 from sco._core.arrays cimport doubles, writable_doubles
+from sco._core.parts.kernels cimport LEAST_RESIDUAL, DistanceKernels, DistanceKernels_for, Run
 from sco._core.parts.lanes cimport Lane, drive, lanes_for
 from sco._core.parts.norms cimport dense_row, slope_of
 from sco._core.parts.oracles cimport Distance
 from sco._core.rows cimport Row, Rows, add_scaled, column_of, fetch, value_of
+from sco._core.runtime cimport instruction_set
 
 cnp.import_array()
 
-# Curvature is unbounded at a residual of 0 for p < 2, so smaller ones count as this share of all.
-cdef double LEAST_RESIDUAL = 1e-30
+cdef enum:
+    # A run of dense rows stays in the first-level cache.
+    RUN_ROWS = 128
+    RUN_ENTRIES = 2048
 
 
 def distances(Rows rows not None, w, double p, shares=None, bint curved=False):
@@ -26,7 +30,7 @@ def distances(Rows rows not None, w, double p, shares=None, bint curved=False):
     cdef const double* point = doubles(w, dim)
     cdef Background background = Background(w, p) if rows.sparse and p < INFINITY else None
     cdef double entries = rows.n * <double>dim if background is None else rows.storage.stored
-    cdef double work = entries * (2 if p == 1 or p == 2 else 16) + 32. * rows.n
+    cdef double work = entries * (1 if p in (1, 2, INFINITY) else 4) + 32. * rows.n
     lanes = [DistanceLane(dim, p, background, curved) for _ in range(lanes_for(work, size))]
     values, sums = drive(lanes, rows, point, shares, size, work)
     if sums is None:
@@ -85,13 +89,15 @@ cdef class DistanceLane(Lane):
 
     def __cinit__(self, Py_ssize_t dim, double p, Background background, bint curved):
         self.oracle, self.background, self.curved = Distance(dim, dim, p), background, curved
-        self.scratch = np.empty(dim)
-        self.slopes = writable_doubles(self.scratch, dim)
+        self.scratch = np.empty(max(dim, <Py_ssize_t>RUN_ENTRIES) + 8)
+        self.slopes = writable_doubles(self.scratch, self.scratch.size)
 
     cdef int visit(self, Py_ssize_t start, Py_ssize_t stop) except -1 nogil:
         cdef Row row
         cdef Py_ssize_t i
         cdef double share
+        if not self.rows.sparse:
+            return self.visit_dense(start, stop)
         for i in range(start, stop):
             share = 0 if self.shares == NULL else self.shares[i]
             if share == 0 and self.shares != NULL:
@@ -99,6 +105,32 @@ cdef class DistanceLane(Lane):
             fetch(self.rows, i, &row)
             if self.background is None or not self.visit_stored(&row, i, share):
                 self.visit_whole(&row, i, share)
+        return 0
+
+    cdef int visit_dense(self, Py_ssize_t start, Py_ssize_t stop) except -1 nogil:
+        cdef const DistanceKernels* kernels = DistanceKernels_for(instruction_set())
+        cdef Py_ssize_t i, dim = self.rows.dim
+        cdef double[RUN_ROWS] factors
+        cdef double* gradient
+        cdef Row row
+        cdef Run run
+        run.w, run.dim, run.p = self.w, dim, self.oracle.p
+        run.factors, run.slopes = factors, self.slopes
+        while start < stop:
+            fetch(self.rows, start, &row)
+            run.values, run.single, run.lengths = row.values, row.single, self.values + start
+            run.count = min(stop - start, max(1, min(RUN_ENTRIES // dim, <Py_ssize_t>RUN_ROWS)))
+            kernels.measure(&run)
+            if self.shares != NULL:
+                run.shares, gradient = self.shares + start, self.gradient + 1
+                kernels.pull(&run, gradient, gradient + dim if self.curved else NULL)
+            for i in range(start, start + run.count):
+                if isnan(self.values[i]):
+                    self.values[i] = 0
+                    if self.shares == NULL or self.shares[i] != 0:
+                        fetch(self.rows, i, &row)
+                        self.visit_whole(&row, i, 0 if self.shares == NULL else self.shares[i])
+            start += run.count
         return 0
 
     cdef int visit_whole(self, const Row* row, Py_ssize_t i, double share) except -1 nogil:

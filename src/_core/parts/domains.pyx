@@ -4,12 +4,13 @@ import numpy as np
 
 cimport numpy as cnp
 from libc.float cimport DBL_MIN
-from libc.math cimport INFINITY, copysign, exp, fabs, log
+from libc.math cimport INFINITY, copysign, fabs, isfinite, log
 from libc.string cimport memcpy
 
 from sco._core.arrays cimport doubles, optional_doubles, writable_doubles
-from sco._core.parts.norms cimport dense_row, first_fault, row_norm, scale
-from sco._core.parts.thresholds cimport Level, Threshold, ThresholdKernels_for
+from sco._core.parts.kernels cimport DistanceKernels_for, PowerSum
+from sco._core.parts.norms cimport dense_row, first_fault, row_norm
+from sco._core.parts.thresholds cimport Level, Threshold, ThresholdKernels, ThresholdKernels_for
 from sco._core.rows cimport Row, RowKernels_for, column_of, value_of
 from sco._core.runtime cimport check_interrupt, instruction_set
 
@@ -96,13 +97,24 @@ cdef class NormBall(Domain):
 
 cdef class Ball(NormBall):
     cdef void project(self, double* w) noexcept nogil:
-        cdef Row row = dense_row(w, self.dim, self.row_kernels)
+        self.project_from(w, w)
+
+    cdef bint project_from(self, const double* v, double* w) noexcept nogil:
+        cdef const ThresholdKernels* kernels = ThresholdKernels_for(instruction_set())
+        cdef Row row = dense_row(v, self.dim, self.row_kernels)
         cdef double length = row_norm(&row, 2)
-        if length > self.radius:
-            if self.radius / length < DBL_MIN:
-                scale(w, self.dim, 1 / max(row_norm(&row, INFINITY), 1))
-                length = row_norm(&row, 2)
-            scale(w, self.dim, self.radius / length)
+        if not isfinite(length) and first_fault(&row) >= 0:
+            return False
+        if length <= self.radius:
+            if w != v:
+                memcpy(w, v, self.dim * sizeof(double))
+            return True
+        if self.radius / length < DBL_MIN:
+            kernels.rescale(w, v, self.dim, 1 / max(row_norm(&row, INFINITY), 1))
+            row.values = v = w
+            length = row_norm(&row, 2)
+        kernels.rescale(w, v, self.dim, self.radius / length)
+        return True
 
 
 cdef class L1Ball(NormBall):
@@ -141,8 +153,8 @@ cdef class LpBall(NormBall):
     """For 1 < p < inf. In units of the radius, each size x solves x + μ·x^(p−1) = |v|."""
 
     def __cinit__(self, Py_ssize_t dim, *_shape):
-        self.scratch = np.empty(dim)
-        self.sizes = writable_doubles(self.scratch, dim)
+        self.scratch = np.empty(2 * dim)
+        self.sizes = writable_doubles(self.scratch, 2 * dim)
 
     cdef void project(self, double* w) noexcept nogil:
         cdef Row row = dense_row(w, self.dim, self.row_kernels)
@@ -154,40 +166,29 @@ cdef class LpBall(NormBall):
         cdef double unit = log(self.radius), largest = log(row_norm(&row, INFINITY))
         cdef double high = largest + log(self.dim) * (p - 1) / p - unit, low = high - 60
         cdef double log_mu = high + log(1 - self.radius / length)
-        cdef double total, slope, share = 0, log_x, power, step
+        cdef double* logs = self.sizes + self.dim
+        cdef double total, step
+        cdef PowerSum found
         cdef Py_ssize_t j
         cdef int _attempt
+        for j in range(self.dim):
+            logs[j] = log(fabs(w[j])) - unit
         for _attempt in range(100):
-            total = slope = 0
-            for j in range(self.dim):
-                self.sizes[j] = 0
-                if w[j] != 0:
-                    log_x = log_size(log(fabs(w[j])) - unit, log_mu, p, &share)
-                    self.sizes[j], power = exp(log_x), exp(p * log_x)
-                    total += power
-                    slope += p * power * share / (1 + (p - 2) * share)
+            found = DistanceKernels_for(instruction_set()).shrink(
+                self.sizes, logs, self.dim, log_mu, p
+            )
+            total = found.sum
             if total > 1:
                 low = log_mu
             else:
                 high = log_mu
             if fabs(total - 1) < 1e-14 or high - low < 1e-15 * (1 + fabs(high)):
                 break
-            step = log(total) * total / slope
+            step = log(total) * total / found.rate
             log_mu = log_mu + step if low < log_mu + step < high else (low + high) / 2
         length = row_norm(&sizes, p)
         for j in range(self.dim):
             w[j] = copysign(self.sizes[j] / length * self.radius, w[j])
-
-
-cdef double log_size(double log_v, double log_mu, double p, double* share) noexcept nogil:
-    """log x where x + μ·x^(p−1) = v. Sets share to the second term's part of v."""
-    # The equation is convex in log x, so Newton's method falls to the root from above.
-    cdef double log_x = min(log_v, (log_v - log_mu) / (p - 1)), first, step = INFINITY
-    while step > 1e-9 * (1 + fabs(log_x)):
-        first, share[0] = exp(log_x - log_v), exp(log_mu + (p - 1) * log_x - log_v)
-        step = (first + share[0] - 1) / (first + (p - 1) * share[0])
-        log_x -= step
-    return log_x
 
 
 cdef class Box(Domain):
@@ -198,14 +199,12 @@ cdef class Box(Domain):
         self.owners = low, high
 
     cdef void project(self, double* w) noexcept nogil:
-        cdef Py_ssize_t j
-        cdef double low = self.low[0], high = self.high[0]
-        if self.stride:
-            for j in range(self.dim):
-                w[j] = min(max(w[j], self.low[j]), self.high[j])
-        else:
-            for j in range(self.dim):
-                w[j] = min(max(w[j], low), high)
+        self.project_from(w, w)
+
+    cdef bint project_from(self, const double* v, double* w) noexcept nogil:
+        return ThresholdKernels_for(instruction_set()).clip(
+            w, v, self.dim, self.low, self.high, self.stride
+        )
 
     cdef double support(self, const Row* row, double sign) noexcept nogil:
         cdef double total = 0, x

@@ -2,6 +2,7 @@ modules += [
   'parts/distances',
   'parts/domains',
   'parts/evaluation',
+  'parts/kernels',
   'parts/lanes',
   'parts/losses',
   'parts/medians',
@@ -12,4 +13,4 @@ modules += [
   'parts/triangles',
   'parts/vectors',
 ]
-kernel_families += ['thresholds']
+kernel_families += ['distances', 'thresholds']

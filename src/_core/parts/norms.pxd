@@ -1,5 +1,6 @@
 from libc.math cimport INFINITY, copysign, fabs, isfinite, isnan, pow, sqrt
 
+from sco._core.parts.kernels cimport DistanceKernels_for
 from sco._core.parts.thresholds cimport Survey, ThresholdKernels_for
 from sco._core.rows cimport Row, RowKernels, squared_norm, value_of
 from sco._core.runtime cimport instruction_set
@@ -14,7 +15,6 @@ cdef inline Row dense_row(
 cdef inline double row_norm(const Row* row, double p) noexcept nogil:
     """‖row‖_p for 1 ≤ p ≤ inf, without overflow or underflow. Not finite if the row is not."""
     cdef double total
-    cdef Py_ssize_t k
     if p == 2:
         total = squared_norm(row)
         if 1e-280 < total < INFINITY:
@@ -26,9 +26,9 @@ cdef inline double row_norm(const Row* row, double p) noexcept nogil:
         return sizes.sum
     if p == INFINITY or not 0 < sizes.largest < INFINITY:
         return sizes.largest
-    total = 0
-    for k in range(row.count):
-        total += pow(fabs(value_of(row, k)) / sizes.largest, p)
+    total = DistanceKernels_for(instruction_set()).powers(
+        NULL, row.values, sizes.largest, p, row.count, row.single
+    )
     return sizes.largest * pow(total, 1 / p)
 
 
@@ -50,6 +50,4 @@ cdef inline double slope_of(double x, double p) noexcept nogil:
 
 
 cdef inline void scale(double* w, Py_ssize_t dim, double factor) noexcept nogil:
-    cdef Py_ssize_t j
-    for j in range(dim):
-        w[j] *= factor
+    ThresholdKernels_for(instruction_set()).rescale(w, w, dim, factor)

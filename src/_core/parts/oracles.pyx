@@ -10,9 +10,11 @@ from libc.math cimport INFINITY, NAN, copysign, fabs, isfinite, isnan, pow
 from libc.string cimport memcpy, memset
 
 from sco._core.arrays cimport doubles, writable_doubles
+from sco._core.parts.kernels cimport DistanceKernels_for
 from sco._core.parts.lanes cimport Lane, drive
 from sco._core.parts.norms cimport dense_row, first_fault, row_norm, scale, slope_of
 from sco._core.rows cimport Row, Rows, add_scaled, fetch
+from sco._core.runtime cimport instruction_set
 
 cnp.import_array()
 
@@ -125,7 +127,7 @@ cdef class Distance(Oracle):
         for j in range(dim):
             r[j] = w[j] - r[j]
         length = value[0] = row_norm(z, p if p == 1 or p == 2 else INFINITY)
-        if length == 0:
+        if not 0 < length < INFINITY:
             memset(gradient, 0, dim * sizeof(double))
         elif p == 1:
             for j in range(dim):
@@ -143,11 +145,12 @@ cdef class Distance(Oracle):
             if total > 1:
                 scale(gradient, dim, 1 / total)
         else:
-            for j in range(dim):
-                gradient[j] = slope_of(r[j] / length, p)
-                total += gradient[j] * (r[j] / length)
-            value[0] = length * pow(total, 1 / p)
-            scale(gradient, dim, pow(total, 1 / p - 1))
+            total = DistanceKernels_for(instruction_set()).powers(
+                gradient, r, length, p, dim, False
+            )
+            factor = pow(total, 1 / p)
+            value[0] = length * factor
+            scale(gradient, dim, factor / total)
         return 0
 
 

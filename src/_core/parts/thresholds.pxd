@@ -16,6 +16,10 @@ cdef extern from "simd/thresholds.h" nogil:
         Py_ssize_t (*sift)(
             const double*, Py_ssize_t, double, double, Excess*, double*, bint
         ) noexcept nogil
+        bint (*clip)(
+            double*, const double*, Py_ssize_t, const double*, const double*, bint
+        ) noexcept nogil
+        void (*rescale)(double*, const double*, Py_ssize_t, double) noexcept nogil
     const ThresholdKernels* ThresholdKernels_for(int instruction_set)
 
 

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "vector.h"
+#include "reductions.h"
 
 /* Lanes past the end hold -inf, which is below every level. */
 INLINE vec seen(vec v, int live, int sizes) {
@@ -23,11 +23,7 @@ INLINE Survey survey_as(const void *v, ptrdiff_t count, int single, int sizes) {
         const vec x = load(v, i, live, single);
         s.part[k] += sizes ? magnitude(x) : x;
         top.part[k] = larger(seen(x, live, sizes), top.part[k]););
-    UNROLL for (int k = 1; k < PER_BLOCK; k++) top.part[0] = larger(top.part[k], top.part[0]);
-    double largest = top.part[0][0];
-    UNROLL for (int j = 1; j < WIDTH; j++)
-        largest = top.part[0][j] > largest ? top.part[0][j] : largest;
-    return (Survey){largest, total(s)};
+    return (Survey){largest_lane(top), total(s)};
 }
 
 static Survey survey(const double *v, ptrdiff_t count, int sizes) {
@@ -112,4 +108,25 @@ static ptrdiff_t sift(const double *v, ptrdiff_t count, double low, double high,
     return SPECIALISE(sizes, sift_as, v, count, low, high, above, kept);
 }
 
-DEFINE_FAMILY(ThresholdKernels) = {survey, survey_sizes, excess, cut, sift};
+INLINE int clip_as(double *w, const double *v, ptrdiff_t count, const double *low,
+                   const double *high, int each) {
+    const vec lowest = splat(*low), highest = splat(*high);
+    sums faults = {0};
+    EACH_VECTOR(count,
+        const vec given = load(v, i, live, 0);
+        const vec raised = larger(each ? load(low, i, live, 0) : lowest, given);
+        store(w, i, live, 0, smaller(each ? load(high, i, live, 0) : highest, raised));
+        faults.part[k] += given * 0;);
+    return total(faults) == 0;
+}
+
+static int clip(double *w, const double *v, ptrdiff_t count, const double *low, const double *high,
+                int each) {
+    return SPECIALISE(each, clip_as, w, v, count, low, high);
+}
+
+static void rescale(double *w, const double *v, ptrdiff_t count, double factor) {
+    EACH_VECTOR(count, store(w, i, live, 0, factor * load(v, i, live, 0)););
+}
+
+DEFINE_FAMILY(ThresholdKernels) = {survey, survey_sizes, excess, cut, sift, clip, rescale};

@@ -1,5 +1,5 @@
 /* Primitives for cutting a vector off at a level. They see x = |v| if sizes, else x = v.
- * A level is the unrounded sum coarse + fine, so that it can lie between two neighbouring floats. */
+ * A level is the unrounded sum coarse + fine, so it can lie between neighbouring floats. */
 #pragma once
 
 #include "dispatch.h"
@@ -20,6 +20,11 @@ typedef struct {
      * to kept, which has room for count + 8. Returns how many it copied. */
     ptrdiff_t (*sift)(const double *v, ptrdiff_t count, double low, double high, Excess *above,
                       double *kept, int sizes);
+    /* w = v held to [low, high], which are vectors if each, else numbers. 0 if v is not finite. */
+    int (*clip)(double *w, const double *v, ptrdiff_t count, const double *low, const double *high,
+                int each);
+    /* w = factor * v */
+    void (*rescale)(double *w, const double *v, ptrdiff_t count, double factor);
 } ThresholdKernels;
 
 DECLARE_FAMILY(ThresholdKernels)

@@ -62,7 +62,8 @@ class Geometry(ABC):
 
 
 def _half_square(length: Lengths) -> Lengths:
-    return length * length / 2
+    half: Lengths = length * length / 2
+    return half
 
 
 @dataclass(frozen=True)
@@ -72,7 +73,7 @@ class Euclidean(Geometry):
     norm = 2.0
 
     def values(self, points: Array) -> Array:
-        return row_norms(points) ** 2 / 2
+        return _half_square(row_norms(points))
 
     def gradient(self, w: Array) -> Array:
         return w.copy()

@@ -1,9 +1,13 @@
-"""Shortest routes under many costs at once: one search over as many copies of the network."""
+"""Shortest routes under many costs: for a small network, one search over as many copies of it."""
 
 import numpy as np
 
 from sco._checks import Array
 from sco.problems.matrices import csr
+from sco.problems.norms import row_norms
+
+# From this many arcs on, a search is long enough to be worth a call of its own.
+_LARGE = 2000
 
 
 class NegativeCycle(ValueError):
@@ -35,7 +39,8 @@ class Network:
         self._size, self._from, self._to = self.nodes + middles.size, tails[order], heads[order]
         # Each arc's link. A free arc has the number after the last.
         self._link = np.append(self.links, np.full(middles.size, len(edges)))[order]
-        self._starts = np.searchsorted(self._from, np.arange(self._size))
+        self._starts = np.searchsorted(self._from, np.arange(self._size + 1)).astype(np.int32)
+        self._ends, self._keys = self._to.astype(np.int32), self._from * self._size + self._to
 
     def imbalance(self, flow: Array) -> float:
         """The largest flow that is lost or gained at a node, or that runs on a useless link."""
@@ -45,13 +50,37 @@ class Network:
         return float(np.abs(np.append(surplus, np.delete(flow, self.links))).max())
 
     def shortest_routes(self, costs: Array) -> Array:
-        """For each row of costs, the 0s and 1s of the shortest route with the fewest arcs."""
-        count, size = len(costs), self._size
-        lengths = np.pad(costs, ((0, 0), (0, 1))).take(self._link, axis=1)
+        """For each row of costs, the 0s and 1s of a shortest route, whatever the other rows are."""
+        routes = np.zeros((len(costs), costs.shape[1] + 1))
+        routes[:, :-1] = costs
+        lengths = routes.take(self._link, axis=1)
         # Exact rescaling, after which no sum overflows.
-        lengths = np.ldexp(lengths, -np.frexp(np.abs(lengths).max(axis=1, keepdims=True))[1])
+        lengths *= np.ldexp(1.0, -np.frexp(row_norms(lengths, np.inf))[1].clip(-1000))[:, None]
         if lengths.min() < 0:
             lengths = self._levelled(lengths)
+        routes[:] = 0
+        if self._link.size < _LARGE:
+            routes[:, self._link] = self._search_copies(lengths)
+        else:
+            for route, row in zip(routes, lengths, strict=True):
+                route[self._link[self._search(row)]] = 1
+        return np.ascontiguousarray(routes[:, :-1])
+
+    def _search(self, lengths: Array) -> Array:
+        """The arcs of one shortest route."""
+        from scipy.sparse.csgraph import dijkstra
+
+        graph = csr(lengths, self._ends, self._starts, self._size)
+        before = dijkstra(graph, indices=[self.source], return_predecessors=True)[1]
+        keys, node = [], self.target
+        while node != self.source:
+            head, node = node, before.item(node)
+            keys.append(node * self._size + head)
+        return np.searchsorted(self._keys, keys)
+
+    def _search_copies(self, lengths: Array) -> Array:
+        """For each row, which arcs lie on the shortest route that has the fewest."""
+        count, size = len(lengths), self._size
         offsets, root = size * np.arange(count)[:, None], count * size
         tails, heads = offsets + self._from, offsets + self._to
         before = self._predecessors(lengths, tails, heads, offsets + self.source)
@@ -60,9 +89,7 @@ class Network:
             on_route[nodes] = True
             nodes = before[nodes]
             nodes = nodes[nodes != root]
-        routes = np.zeros((count, costs.shape[1] + 1))
-        routes[:, self._link] = on_route[heads] & (before[heads] == tails)
-        return np.ascontiguousarray(routes[:, :-1])
+        return np.asarray(on_route[heads] & (before[heads] == tails))
 
     def _predecessors(self, lengths: Array, tails: Array, heads: Array, sources: Array) -> Array:
         """The tree of shortest routes from a last node, the root, that leads to every source."""
@@ -70,7 +97,7 @@ class Network:
 
         count, arcs = lengths.shape
         root = count * self._size
-        starts = arcs * np.arange(count)[:, None] + self._starts
+        starts = arcs * np.arange(count)[:, None] + self._starts[:-1]
         starts = np.append(starts, (count * arcs, count * (arcs + 1))).astype(np.int32)
         ends = np.append(heads, sources).astype(np.int32)
         graph = csr(np.append(lengths, np.zeros(count)), ends, starts, root + 1)
