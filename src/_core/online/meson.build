@@ -2,6 +2,8 @@ modules += [
   'online/kernels',
   'online/iterate',
   'online/scaled',
+  'online/calendar',
+  'online/shrunk',
   'online/separable',
   'online/linked',
   'online/eager',

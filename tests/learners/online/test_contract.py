@@ -14,6 +14,8 @@ from tests.reference.online import descend, given_step
 
 N, DIM = 14, 7
 
+pytestmark = pytest.mark.usefixtures("lazy_in_any_dimension")
+
 
 def decaying(t):
     return 0.4 / np.sqrt(t)
@@ -41,9 +43,11 @@ LOSSES = [
 ]
 PENALTIES = [None, sco.L2(0.3), sco.L1(0.03), sco.ElasticNet(0.03, 0.3)]
 BOX = sco.Box(np.linspace(-0.3, 0.02, DIM), 0.25)
+BOX_AROUND_0 = sco.Box(np.linspace(-0.3, 0, DIM), 0.25)
 GEOMETRIES = [
     *((sco.Euclidean(), domain) for domain in (None, sco.Ball(0.4), sco.L1Ball(0.7), BOX)),
     (sco.Euclidean(), sco.Simplex()),
+    (sco.Euclidean(), BOX_AROUND_0),
     (sco.Entropy(), sco.Simplex()),
     (sco.PNorm(1.4), None),
     (sco.PNorm(1.4), sco.LpBall(1.4, 0.15)),
@@ -147,7 +151,7 @@ def test_every_kernel_at_every_length(instruction_set, dim, dtype):
     y, wide = rng.normal(size=8), csr_array(X)
     wide.indices, wide.indptr = wide.indices.astype(np.int64), wide.indptr.astype(np.int64)
     for (make, domain), penalty in itertools.product(METHODS[::2], PENALTIES[::3]):
-        domain = sco.Box(-0.1, 0.1) if domain is BOX else domain
+        domain = sco.Box(-0.1, 0.1) if isinstance(domain, sco.Box) else domain
         learner, problem = make(step=0.3), sco.Problem(sco.Squared(), domain, penalty=penalty)
         twin = descend(learner, problem, sco.Labeled(X, y), given_step(learner))
         for matrix in (X, csr_array(X), wide):

@@ -8,10 +8,10 @@ import numpy as np
 from sco import _checks
 from sco._checks import Array
 from sco._core.masked.generated import Generated
-from sco._core.online import eager, feeds, linked, masked, scaled, separable
+from sco._core.online import eager, feeds, linked, masked, scaled, separable, shrunk
 from sco._core.online.iterate import Iterate
 from sco.learners.online.plan import Plan
-from sco.problems.domains import Ball, Box, kernel_of
+from sco.problems.domains import Ball, Box, L1Ball, kernel_of
 from sco.problems.geometries import CustomGeometry, Entropy
 from sco.problems.lipschitz import ROUNDING, checked_oracle, contradiction
 from sco.problems.losses import ScoreLoss
@@ -25,6 +25,8 @@ Handover = tuple[Array | None, Array | None, Array | None]
 
 # Beyond this many steps, float32's rounding would show in the average.
 _MOST_SINGLE_STEPS = 4096
+# In fewer columns, visiting them all costs less than keeping track of those that reach 0.
+_FEWEST_SHRUNK_COLUMNS = 1024
 
 
 def layout_for(plan: Plan, sample: Any) -> str:
@@ -106,6 +108,18 @@ def _only_rescales(plan: Plan) -> bool:
     )
 
 
+def _only_shrinks(plan: Plan) -> bool:
+    """Whether the coordinates that a row lacks move, and all by one factor and one threshold."""
+    domain = plan.problem.domain
+    if not plan.euclidean or plan.diagonal:
+        return False
+    if domain is None or type(domain) is Ball:
+        return not (plan.lazy and plan.l2)
+    if isinstance(domain, Box) and (plan.l1 or plan.l2):
+        return not plan.lazy and bool(np.max(domain.low) <= 0 <= np.min(domain.high))
+    return type(domain) is L1Ball and not plan.lazy
+
+
 def _can_sweep(plan: Plan) -> bool:
     return (
         _only_rescales(plan)
@@ -129,6 +143,8 @@ def _sparse_iterate(plan: Plan) -> type[Iterate] | None:
     """The iterate whose steps cost O(non-zeros), if there is one."""
     if _only_rescales(plan):
         return scaled.Scaled
+    if _only_shrinks(plan):
+        return shrunk.Shrunk if plan.dim >= _FEWEST_SHRUNK_COLUMNS else None
     if plan.l2 or isinstance(plan.geometry, CustomGeometry):
         return None
     # A lazy step that changes moves every coordinate of θ.

@@ -19,8 +19,7 @@ from sco.problems.lipschitz import check_lipschitz
 from sco.problems.losses import NegLog
 from sco.problems.masked.sample import Masked
 from sco.problems.masked.tiebreak import TieBreak
-from sco.problems.matrices import is_sparse
-from sco.problems.samples import Labeled, Sample
+from sco.problems.samples import Sample
 
 _FORMAT = 1
 _FIGURES = 3
@@ -143,15 +142,8 @@ class Stream(Loop):
 
     def _step(self, x: Any, y: Any) -> float:
         """`step` for whatever the core cannot take as it is."""
-        plan, loss = self._plan, self._plan.problem.loss
-        if (y is not None) != (loss.sample_type is Labeled):
-            raise TypeError(f"{loss!r} {'needs a' if y is None else 'takes no'} label y")
-        row = x if is_sparse(x) else _checks.vector("x", x)
-        if row.ndim == 2 and row.shape[0] != 1:
-            raise ValueError(f"x must be one example, but has shape {row.shape}")
-        label = () if y is None else (np.reshape(_checks.real_array("y", y), -1),)
-        make: Any = loss.sample_type
-        sample = make(row.reshape(1, -1) if row.ndim == 1 else row, *label)
+        plan = self._plan
+        sample = plan.problem.loss.example(x, y)
         if (dim := plan.problem.check_sample(sample)) != plan.dim:
             raise ValueError(f"x has {dim} entries, but the stream has {plan.dim}")
         with self:
@@ -202,9 +194,12 @@ class Stream(Loop):
             regret = math.inf
         elif rounds and not (plan.diameter or plan.intercept):
             regret = 0.0
+        params = {"step": step, "rule": _RULE_NAMES.get(plan.rule, plan.rule)}
+        if not plan.full_batch:
+            params["shuffle"] = plan.learner.shuffle
         return Fit(
             w=w,
-            params={"step": step, "rule": _RULE_NAMES.get(plan.rule, plan.rule)},
+            params=params,
             n_iter=rounds,
             intercept=plan.intercept,
             last=last,
