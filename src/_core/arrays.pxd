@@ -57,3 +57,12 @@ cdef inline const void* real_offset(const void* data, Py_ssize_t i, bint single)
 cdef inline bint all_zero(const void* data, Py_ssize_t size) noexcept nogil:
     """Whether all `size` bytes, at least one, are 0. It stops at the first that is not."""
     return not (<const char*>data)[0] and not memcmp(data, <const char*>data + 1, size - 1)
+
+
+cdef inline object aligned_zeros(Py_ssize_t size, object dtype, size_t page_offset):
+    """Zeros that start this many bytes, a multiple of a cache line, into a page of 4096."""
+    cdef cnp.dtype kind = cnp.dtype(dtype)
+    cdef cnp.npy_intp padded = size + 4096 // kind.itemsize
+    cdef cnp.ndarray room = cnp.PyArray_ZEROS(1, &padded, kind.type_num, False)
+    cdef size_t first = (page_offset - <size_t>cnp.PyArray_DATA(room)) % 4096 // kind.itemsize
+    return room[first:first + size]

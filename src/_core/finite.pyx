@@ -1,11 +1,12 @@
 """The check for NaN and inf, at memory speed and with no temporary."""
 
 cimport numpy as cnp
+from cython.parallel cimport prange
 from libc.math cimport isfinite
 
-from sco._core.arrays cimport elements, is_single, real_at, real_kind
-from sco._core.rows cimport RowKernels_for
-from sco._core.runtime cimport instruction_set
+from sco._core.arrays cimport elements, is_single, real_at, real_kind, real_offset
+from sco._core.rows cimport RowKernels, RowKernels_for
+from sco._core.runtime cimport instruction_set, threads_for
 
 cnp.import_array()
 
@@ -15,7 +16,16 @@ def all_finite(array):
     cdef bint single = is_single(array)
     cdef Py_ssize_t j, count = array.size
     cdef const void* values = elements(array, real_kind(single), count)
-    if isfinite(RowKernels_for(instruction_set()).squared_norm(values, count, single)):
+    cdef const RowKernels* kernels = RowKernels_for(instruction_set())
+    cdef int k, threads = threads_for(count / 4.0)
+    cdef Py_ssize_t share = count // threads
+    cdef double total = kernels.squared_norm(values, count if threads == 1 else threads, single)
+    if threads > 1:
+        for k in prange(threads, nogil=True, num_threads=threads):
+            total += kernels.squared_norm(
+                real_offset(values, count - (k + 1) * share, single), share, single
+            )
+    if isfinite(total):
         return True
     # The sum may merely have overflowed.
     for j in range(count):

@@ -6,7 +6,7 @@ from sco._core.masked.generator cimport Measure, Step
 
 
 cdef enum:
-    MAX_PENDING = 4
+    MAX_PENDING = 6
 
 
 @cython.final
@@ -16,7 +16,7 @@ cdef class Descent:
     cdef void* w
     cdef void* played
     cdef const void* center
-    cdef bint single
+    cdef bint single, backwards
     cdef int depth, pending
     cdef Step[MAX_PENDING] steps
     cdef uint64_t[MAX_PENDING + 1] keys
@@ -31,3 +31,6 @@ cdef class Descent:
     # Brings the arrays up to date. When this happens has no effect on any result.
     cdef void flush(self) noexcept nogil
     cdef void sweep(self, bint write, Measure* out) noexcept nogil
+
+
+cdef double rescale(w, double factor) except -1

@@ -9,13 +9,15 @@ import numpy as np
 cimport cython
 cimport numpy as cnp
 from cython.parallel cimport prange
+from libc.math cimport sqrt
 from libc.stdint cimport uint64_t
 
 from sco._core.arrays cimport (
     all_zero, elements, is_single, real_kind, real_offset, writable, writable_doubles
 )
 from sco._core.masked.generator cimport TILE, TILE_WORDS, Bits, Sweep
-from sco._core.runtime cimport pieces, threads_for
+from sco._core.rows cimport RowKernels_for
+from sco._core.runtime cimport instruction_set, pieces, threads_for
 
 cnp.import_array()
 
@@ -68,12 +70,13 @@ cdef class Descent:
     cdef void sweep(self, bint write, Measure* out) noexcept nogil:
         cdef Py_ssize_t stripe, stripes = pieces(self.examples.dim, STRIPE)
         cdef int threads = threads_for(self.examples.dim)
+        cdef int k
         if threads > 1:
-            for stripe in prange(stripes, num_threads=threads, schedule="static"):
-                sweep_stripe(self, stripe, write)
+            for k in prange(threads, num_threads=threads, schedule="static"):
+                sweep_share(self, stripes * k // threads, stripes * (k + 1) // threads, write)
         else:
-            for stripe in range(stripes):
-                sweep_stripe(self, stripe, write)
+            sweep_share(self, 0, stripes, write)
+        self.backwards = not self.backwards
         out[0] = self.partial[0]
         for stripe in range(1, stripes):
             out.residual += self.partial[stripe].residual
@@ -81,6 +84,15 @@ cdef class Descent:
             out.length += self.partial[stripe].length
         if write:
             self.keys[0], self.pending = self.keys[self.pending], 0
+
+
+cdef void sweep_share(
+    Descent descent, Py_ssize_t first, Py_ssize_t stop, bint write
+) noexcept nogil:
+    """Starts where the last sweep ended, since those stripes are still in the cache."""
+    cdef Py_ssize_t k
+    for k in range(stop - first):
+        sweep_stripe(descent, stop - 1 - k if descent.backwards else first + k, write)
 
 
 cdef void sweep_stripe(Descent descent, Py_ssize_t stripe, bint write) noexcept nogil:
@@ -112,3 +124,33 @@ cdef void sweep_stripe(Descent descent, Py_ssize_t stripe, bint write) noexcept 
             sweep.played = <void*>real_offset(descent.played, start, sweep.single)
         descent.examples.masks.kernels.sweep(&sweep, count, &measure)
     descent.partial[stripe] = measure
+
+
+cdef double rescale(w, double factor) except -1:
+    """Multiplies w by the factor, and gives its new length, in one pass."""
+    cdef bint single = is_single(w)
+    cdef Py_ssize_t start, dim = len(w)
+    cdef void* values = writable(w, real_kind(single), dim)
+    partial = np.empty(pieces(dim, STRIPE))
+    cdef double* squares = writable_doubles(partial, partial.size)
+    cdef double total = 0
+    for start in prange(0, dim, STRIPE, nogil=True, num_threads=threads_for(dim / 4.0)):
+        squares[start // STRIPE] = rescale_stripe(
+            <void*>real_offset(values, start, single), min(dim - start, STRIPE), single, factor
+        )
+    for start in range(pieces(dim, STRIPE)):
+        total += squares[start]
+    return sqrt(total)
+
+
+cdef double rescale_stripe(void* w, Py_ssize_t count, bint single, double factor) noexcept nogil:
+    cdef Py_ssize_t j
+    # Pages that nothing has written take no memory.
+    if factor != 1 and not all_zero(w, count * (4 if single else 8)):
+        if single:
+            for j in range(count):
+                (<float*>w)[j] = <float>((<float*>w)[j] * factor)
+        else:
+            for j in range(count):
+                (<double*>w)[j] *= factor
+    return RowKernels_for(instruction_set()).squared_norm(w, count, single)

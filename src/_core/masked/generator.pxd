@@ -39,6 +39,7 @@ cdef extern from "simd/masks.h" nogil:
 
     ctypedef struct MaskKernels:
         void (*random_words)(uint64_t*, uint64_t, uint64_t, Py_ssize_t) noexcept nogil
+        bint (*find_unseen)(uint64_t*, const uint64_t*, int, uint64_t) noexcept nogil
         void (*residuals)(
             double*, const void*, bint, const Outcome*, const double*, double, bint, Py_ssize_t
         ) noexcept nogil
@@ -52,6 +53,7 @@ cdef enum:  # the sizes of masks.h, as constants that Cython can compute with
     TILE = 2048
     TILE_WORDS = 32
     GROUP = 4
+    LEADING_ROWS = 24  # about twice as many as observe a whole tile
 
 
 @cython.final
@@ -63,6 +65,7 @@ cdef class Masks:
     cdef int64_t first
     cdef const int64_t* chosen
     cdef object owner
+    cdef uint64_t[LEADING_ROWS] leading_keys
 
     # Example i's key, from which all its bits follow.
     cdef uint64_t key(self, Py_ssize_t i) noexcept nogil
@@ -74,7 +77,8 @@ cdef class Masks:
     cdef void signs(
         self, uint64_t key, Py_ssize_t start, Py_ssize_t count, uint64_t* out
     ) noexcept nogil
-    cdef void find_unseen(self, Py_ssize_t start, Py_ssize_t count, uint64_t* out) noexcept nogil
+    # Sets the unseen bits in a whole tile of clear words, and says whether there is any.
+    cdef bint find_unseen(self, Py_ssize_t start, Py_ssize_t count, uint64_t* out) noexcept nogil
 
 
 cdef inline Py_ssize_t words_in(Py_ssize_t count) noexcept nogil:

@@ -6,8 +6,8 @@ cimport cython
 cimport numpy as cnp
 from cython.parallel cimport prange
 
-from sco._core.arrays cimport elements, writable
-from sco._core.runtime cimport check_interrupt, instruction_set, threads_for
+from sco._core.arrays cimport aligned_zeros, elements, writable
+from sco._core.runtime cimport check_interrupt, instruction_set, pieces, threads_for
 
 cnp.import_array()
 
@@ -18,8 +18,6 @@ cdef extern from *:
 cdef uint64_t ALL = ~(<uint64_t>0)
 # Moves the counter to the stream for p's next binary digit: the fraction of √3, made odd.
 cdef uint64_t NEXT_DIGIT = 0xBB67AE8584CAA73B
-# Rows that every word takes before the search narrows to words with an unseen coordinate left.
-cdef Py_ssize_t DENSE_ROWS = 7
 # Tiles times rows between two checks for Ctrl-C.
 cdef double ROUND_TILES = 1 << 15
 
@@ -80,50 +78,40 @@ cdef class Masks:
     ) noexcept nogil:
         self.kernels.random_words(out, key - NEXT_DIGIT, start >> 6, words_in(count))
 
-    cdef void find_unseen(self, Py_ssize_t start, Py_ssize_t count, uint64_t* out) noexcept nogil:
-        cdef uint64_t[TILE_WORDS] seen
-        cdef int[TILE_WORDS] open_words
-        cdef Py_ssize_t i, j, k, kept, words = words_in(count), still_open = 0
-        cdef Py_ssize_t dense_rows = min(self.n, DENSE_ROWS) if self.p == 0.5 else 0
-        cdef uint64_t key
+    cdef bint find_unseen(self, Py_ssize_t start, Py_ssize_t count, uint64_t* out) noexcept nogil:
+        cdef Py_ssize_t i, j, words = words_in(count)
+        cdef int leading = min(self.n, <Py_ssize_t>LEADING_ROWS) if self.p == 0.5 else 0
+        cdef uint64_t left = 0
+        if not self.kernels.find_unseen(out, self.leading_keys, leading, start >> 6):
+            return False
+        out[words - 1] &= inside(count)
         for j in range(words):
-            out[j] = ALL
-        out[words - 1] = inside(count)
-        for i in range(dense_rows):
-            self.observed(self.key(i), start, count, seen)
-            for j in range(words):
-                out[j] &= ~seen[j]
-        for j in range(words):
-            open_words[still_open] = j
-            still_open += out[j] != 0
-        for i in range(dense_rows, self.n):
-            if not still_open:
-                break
-            key, kept = self.key(i), 0
-            for k in range(still_open):
-                j = open_words[k]
-                out[j] ^= bernoulli(key, (start >> 6) + j, self.p, out[j])
-                open_words[kept] = j
-                kept += out[j] != 0
-            still_open = kept
+            for i in range(leading, self.n if out[j] else 0):
+                out[j] ^= bernoulli(self.key(i), (start >> 6) + j, self.p, out[j])
+                if not out[j]:
+                    break
+            left |= out[j]
+        return left != 0
 
     def unseen(self, Py_ssize_t limit):
         """The first `limit` coordinates that no row observes."""
         # Rounds start small, since a search for the first one often ends early.
-        cdef Py_ssize_t size = TILE, start = 0, found = 0, count, tile
+        cdef Py_ssize_t size = TILE, start = 0, found = 0, count, tile, hits
         cdef double rows_per_word = min(<double>self.n, 8 / self.p)
         cdef Py_ssize_t largest = TILE * max(<Py_ssize_t>(ROUND_TILES / max(rows_per_word, 16)), 1)
-        buffer = np.empty(words_in(min(self.dim, largest)), np.uint64)
+        buffer = aligned_zeros(TILE_WORDS * pieces(min(self.dim, largest), TILE), np.uint64, 0)
         cdef uint64_t* out = <uint64_t*>writable(buffer, cnp.NPY_UINT64, buffer.size)
+        for count in range(min(self.n, <Py_ssize_t>LEADING_ROWS)):
+            self.leading_keys[count] = self.key(count)
         parts = []
         while start < self.dim and found < limit:
-            count = min(size, self.dim - start)
+            count, hits = min(size, self.dim - start), 0
             for tile in prange(0, count, TILE, nogil=True, num_threads=threads_for(count / 4.0)):
-                self.find_unseen(start + tile, min(count - tile, TILE), out + tile // 64)
-            part = set_bits(out, words_in(count))
-            if part.size:
-                parts.append(start + part)
-                found += part.size
+                hits += self.find_unseen(start + tile, min(count - tile, TILE), out + tile // 64)
+            if hits:
+                parts.append(start + set_bits(out, words_in(count)))
+                found += parts[len(parts) - 1].size
+                buffer.fill(0)
             start, size = start + count, min(2 * size, largest)
             check_interrupt()
         return np.concatenate(parts)[:limit] if parts else np.empty(0, np.int64)
@@ -165,7 +153,7 @@ cdef object set_bits(const uint64_t* words, Py_ssize_t count):
             total += bits_set(words[j])
     positions = np.empty(total, np.int64)
     cdef int64_t* position = <int64_t*>writable(positions, cnp.NPY_INT64, total)
-    for j in range(count if total else 0):
+    for j in range(count):
         word = words[j]
         while word:
             position[0] = 64 * j + lowest_bit(word)

@@ -8,8 +8,8 @@ from libc.math cimport INFINITY, sqrt
 from libc.stdint cimport int64_t
 from libc.string cimport memcpy
 
-from sco._core.arrays cimport doubles, real_at, real_kind, writable
-from sco._core.masked.descent cimport Descent
+from sco._core.arrays cimport aligned_zeros, doubles, real_at, real_kind, writable
+from sco._core.masked.descent cimport Descent, rescale
 from sco._core.masked.examples cimport Examples
 from sco._core.masked.generator cimport Measure
 from sco._core.online.feeds cimport Cursor, Feed, measure_finite, upcoming
@@ -90,6 +90,14 @@ cdef class MaskedRows(Feed):
         g.row.values, g.row.count, g.slope = merged, count, 1
 
 
+cdef object swept_vector(values, Py_ssize_t dim, dtype, size_t page_offset):
+    """Vectors at the same offset in their pages would make loads wait for unrelated stores."""
+    vector = aligned_zeros(dim, dtype, page_offset)
+    if values is not None:
+        vector[:] = values
+    return vector
+
+
 @cython.final
 cdef class Swept(Iterate):
     """Euclidean steps with L2 and a ball, on two plain vectors that can become the result."""
@@ -105,11 +113,11 @@ cdef class Swept(Iterate):
         dtype = np.float32 if single else np.float64
         self.single, self.cost = single, 2 * self.dim
         self.radius = (<Ball>domain).radius if isinstance(domain, Ball) else INFINITY
-        self.w = np.zeros(self.dim, dtype) if w is None else w.astype(dtype)
+        self.w = swept_vector(w, self.dim, dtype, 1024)
         self.w_data = writable(self.w, real_kind(single), self.dim)
         self.stored.append((self.w, 0, self.dim))
         if self.averages:
-            self.total = np.zeros(self.dim, dtype) if total is None else total.astype(dtype)
+            self.total = swept_vector(total, self.dim, dtype, 2048)
             self.total_data = writable(self.total, real_kind(single), self.dim)
             self.stored.append((self.total, 0, self.dim))
 
@@ -138,19 +146,15 @@ cdef class Swept(Iterate):
         return 0
 
     def results(self, double shares, Py_ssize_t _size, bint final, dtype):
-        last = self.w.astype(dtype, copy=not final)
+        last = self.inside(self.w.astype(dtype, copy=not final), 1)
         if not shares:
-            return self.inside(last), last.copy()
-        average = np.multiply(self.total, 1 / shares, out=self.total if final else None)
-        return self.inside(last), self.inside(average.astype(dtype, copy=False))
+            return last, last.copy()
+        return last, self.inside(self.total.astype(dtype, copy=not final), 1 / shares)
 
-    cdef object inside(self, cnp.ndarray w):
-        cdef bint single = w.itemsize == 4
-        cdef double length = 0
-        if self.radius < INFINITY:
-            length = sqrt(self.row_kernels.squared_norm(cnp.PyArray_DATA(w), self.dim, single))
+    cdef object inside(self, w, double factor):
+        cdef double length = rescale(w, factor)
         if length > self.radius:
-            w *= self.radius / length * (1 - 2.0**-22 if single else 1)
+            rescale(w, self.radius / length * (1 - 2.0**-22 if w.itemsize == 4 else 1))
         return w
 
 

@@ -2,12 +2,33 @@
 
 #include "vector.h"
 
-/* v in the lanes whose bit is set, counting from bit `first`; 0 in the others. */
+/* keep_bits is v in the lanes whose bit is set, counting from bit `first`, and 0 in the others.
+ * add_bits adds that to a sum. A bitstring is a place in the words, in the form quickest to read. */
 #if WIDTH == 8
-INLINE vec keep_bits(uint64_t word, int first, vec v) {
-    return _mm512_maskz_mov_pd((__mmask8)(word >> first), v);
+typedef const __mmask8 *bitstring;
+
+INLINE bitstring bits_from(const uint64_t *words, size_t first) {
+    return (bitstring)words + first / 8;
 }
+INLINE __mmask8 lanes_at(bitstring bits, int first) {
+    /* Straight from memory. Left to itself, the compiler goes through an integer register. */
+    __mmask8 lanes;
+    __asm__("kmovb %1, %0" : "=k"(lanes) : "m"(bits[first / 8]));
+    return lanes;
+}
+INLINE vec keep_bits(bitstring bits, int first, vec v) {
+    return _mm512_maskz_mov_pd(lanes_at(bits, first), v);
+}
+INLINE vec add_bits(vec sum, bitstring bits, int first, vec v) {
+    return _mm512_mask_add_pd(sum, lanes_at(bits, first), sum, v);
+}
+INLINE int any_bit(flags v) { return _mm512_test_epi64_mask((__m512i)v, (__m512i)v) != 0; }
 #else
+typedef uint64_t bitstring;
+
+INLINE bitstring bits_from(const uint64_t *words, size_t first) {
+    return words[first / 64] >> first % 64;
+}
 #if WIDTH == 4
 #define LANES(b) {-((b) & 1), -((b) >> 1 & 1), -((b) >> 2 & 1), -((b) >> 3 & 1)}
 #else
@@ -16,12 +37,16 @@ INLINE vec keep_bits(uint64_t word, int first, vec v) {
 #define FOUR(b) LANES(b), LANES(b + 1), LANES(b + 2), LANES(b + 3)
 static const flags LANES_OF[16] = {FOUR(0), FOUR(4), FOUR(8), FOUR(12)};
 
-INLINE vec keep_bits(uint64_t word, int first, vec v) {
+INLINE vec keep_bits(bitstring word, int first, vec v) {
     /* Rotating straight to the table's byte offset saves a shift. */
     const int turn = (first - __builtin_ctz(sizeof(flags))) & 63;
     const uint64_t turned = word >> turn | word << (-turn & 63);
     return keep(*(const flags *)((const char *)LANES_OF + (turned & 15 * sizeof(flags))), v);
 }
+INLINE vec add_bits(vec sum, bitstring bits, int first, vec v) {
+    return sum + keep_bits(bits, first, v);
+}
+INLINE int any_bit(flags v) { return (v[0] | v[1] | v[WIDTH - 2] | v[WIDTH - 1]) != 0; }
 #endif
 
 INLINE vec rounded(vec v, int single) {
@@ -31,6 +56,30 @@ INLINE vec rounded(vec v, int single) {
 static void random_words(uint64_t *out, uint64_t key, uint64_t first, ptrdiff_t words) {
     key += first * SCO_STRIDE;
     for (ptrdiff_t j = 0; j < words; j++, key += SCO_STRIDE) out[j] = sco_random_word(key, 0);
+}
+
+typedef uint64_t wide_word __attribute__((vector_size(sizeof(vec))));
+#define TILE_VECTORS (SCO_TILE / 64 / WIDTH)
+/* Rows that usually observe a whole tile. Testing for that sooner is a branch mispredicted. */
+#define ROWS_NEEDED 13
+
+static int find_unseen(uint64_t *unseen, const uint64_t *keys, int rows, uint64_t first) {
+    wide_word left[TILE_VECTORS], counters[TILE_VECTORS];
+    UNROLL for (int k = 0; k < TILE_VECTORS; k++) {
+        left[k] = ~(wide_word){0};
+        UNROLL for (int j = 0; j < WIDTH; j++) counters[k][j] = (k * WIDTH + j + 1) * SCO_STRIDE;
+    }
+    for (int r = 0; r < rows; r++) {
+        wide_word merged = {0};
+        UNROLL for (int k = 0; k < TILE_VECTORS; k++) {
+            wide_word z = counters[k] + (keys[r] + first * SCO_STRIDE);
+            SCO_MIX(z);
+            merged |= left[k] &= ~z;
+        }
+        if (r + 1 >= ROWS_NEEDED && !any_bit((flags)merged)) return 0;
+    }
+    UNROLL for (int k = 0; k < TILE_VECTORS; k++) store(unseen, k * WIDTH, WIDTH, 0, (vec)left[k]);
+    return 1;
 }
 
 static void residuals(double *out, const void *w, int single, const Outcome *outcome,
@@ -62,8 +111,9 @@ INLINE void sum_rows(double *out, const double *values, const Group *group, int 
         _Pragma("GCC unroll 32") for (int i = 0; i < 64; i += WIDTH) {
             const vec v = load(values, i, WIDTH, 0);
             UNROLL for (int r = 0; r < rows; r++) {
-                s[r].part[ACCUMULATOR(i / WIDTH)] += keep_bits(group->words[first + r][j], i, v);
-                IN_ORDER(s[r].part[ACCUMULATOR(i / WIDTH)]);
+                vec *sum = &s[r].part[ACCUMULATOR(i / WIDTH)];
+                *sum = add_bits(*sum, bits_from(group->words[first + r] + j, 0), i, v);
+                IN_ORDER(*sum);
             }
         }
     }
@@ -82,11 +132,11 @@ INLINE void add_rows(double *values, const double *addends, const Group *group, 
     vec addend[SCO_GROUP];
     UNROLL for (int r = 0; r < rows; r++) addend[r] = splat(addends[first + r]);
     for (ptrdiff_t j = 0; j < words; j++, values += 64) {
-        uint64_t word[SCO_GROUP];
-        UNROLL for (int r = 0; r < rows; r++) word[r] = group->words[first + r][j];
+        bitstring bits[SCO_GROUP];
+        UNROLL for (int r = 0; r < rows; r++) bits[r] = bits_from(group->words[first + r] + j, 0);
         _Pragma("GCC unroll 32") for (int i = 0; i < 64; i += WIDTH) {
             vec v = load(values, i, WIDTH, 0);
-            UNROLL for (int r = 0; r < rows; r++) v += keep_bits(word[r], i, addend[r]);
+            UNROLL for (int r = 0; r < rows; r++) v = add_bits(v, bits[r], i, addend[r]);
             store(values, i, WIDTH, 0, v);
         }
     }
@@ -99,65 +149,69 @@ static void masked_adds(Tile *tile, const double *addends, const Group *group, i
 }
 
 typedef struct { sums residual, overlap, length; } Measures;
-typedef struct { uint64_t observed, signs; } BlockBits;
+typedef struct { bitstring observed, signs; } SpanBits;
 
-#define EACH_IN_BLOCK(...)                                                     \
-    UNROLL for (int k = 0; k < PER_BLOCK; k++) {                               \
+/* A replayed step waits for the one before, so a span holds enough vectors to fill the wait. */
+#define PER_SPAN 4
+#define SPAN (PER_SPAN * WIDTH)
+
+#define EACH_IN_SPAN(...)                                                      \
+    UNROLL for (int k = 0; k < PER_SPAN; k++) {                                \
         const ptrdiff_t i = base + k * WIDTH;                                  \
         const int live = left - k * WIDTH < WIDTH ? left - k * WIDTH : WIDTH;  \
         (void)i;                                                               \
         if (live > 0) { __VA_ARGS__ }                                          \
     }
 
-INLINE BlockBits bits_at(const Bits *bits, size_t base, int noisy) {
-    return (BlockBits){bits->observed[base / 64] >> base % 64,
-                       noisy ? bits->signs[base / 64] >> base % 64 : 0};
+INLINE SpanBits bits_at(const Bits *bits, size_t base, int noisy) {
+    return (SpanBits){bits_from(bits->observed, base), noisy ? bits_from(bits->signs, base) : 0};
 }
 
-INLINE vec residual(vec w, vec center, double noise, BlockBits bits, int k, int noisy, int single) {
+INLINE vec residual(vec w, vec center, double noise, SpanBits bits, int k, int noisy, int single) {
     if (noisy)
         center = rounded(center + (keep_bits(bits.signs, k * WIDTH, splat(2 * noise)) - noise), single);
     return keep_bits(bits.observed, k * WIDTH, w - center);
 }
 
-INLINE void sweep_block(const Sweep *s, ptrdiff_t base, int left, Measures *m, int count, int write,
+INLINE void sweep_span(const Sweep *s, ptrdiff_t base, int left, Measures *m, int count, int write,
                         int noisy, int single) {
-    vec w[PER_BLOCK] = {0};
-    EACH_IN_BLOCK(w[k] = load(s->w, i, live, single););
+    vec w[PER_SPAN] = {0}, center[PER_SPAN] = {0}, played[PER_SPAN] = {0};
+    const int averages = write && s->played;
+    EACH_IN_SPAN(
+        w[k] = load(s->w, i, live, single);
+        center[k] = load(s->center, i, live, single);
+        if (averages) played[k] = load(s->played, i, live, single););
     for (int t = 0; t < count; t++) {
         const Step step = s->steps[t];
-        const BlockBits bits = bits_at(&step.bits, base, noisy);
-        if (write && s->played)
-            EACH_IN_BLOCK(store(s->played, i, live, single,
-                                load(s->played, i, live, single) + step.weight * w[k]););
-        EACH_IN_BLOCK(
-            const vec center = load(s->center, i, live, single);
-            const vec r = residual(w[k], center, s->noise, bits, k, noisy, single);
+        const SpanBits bits = bits_at(&step.bits, base, noisy);
+        EACH_IN_SPAN(
+            const vec r = residual(w[k], center[k], s->noise, bits, k, noisy, single);
+            if (write) played[k] = rounded(played[k] + step.weight * w[k], single);
             w[k] = rounded(step.keep * w[k] - step.pull * r, single););
     }
-    const BlockBits bits = bits_at(&s->next, base, noisy);
-    EACH_IN_BLOCK(
-        const vec center = load(s->center, i, live, single);
-        const vec r = residual(w[k], center, s->noise, bits, k, noisy, single);
+    const SpanBits bits = bits_at(&s->next, base, noisy);
+    EACH_IN_SPAN(
+        const vec r = residual(w[k], center[k], s->noise, bits, k, noisy, single);
         m->residual.part[ACCUMULATOR(k)] += r * r;
         m->overlap.part[ACCUMULATOR(k)] += w[k] * r;
         m->length.part[ACCUMULATOR(k)] += w[k] * w[k];
+        if (averages) store(s->played, i, live, single, played[k]);
         if (write) store(s->w, i, live, single, w[k]););
 }
 
 INLINE void fetch_ahead(const void *p, ptrdiff_t base, int single) {
-    const uintptr_t address = (uintptr_t)p + base * (single ? 4 : 8) + 1536;
-    __builtin_prefetch((const void *)address);
-    if (!single) __builtin_prefetch((const void *)(address + 64));
+    const uintptr_t address = (uintptr_t)p + base * (single ? 4 : 8) + 3072;
+    UNROLL for (int line = 0; line < SPAN * (single ? 4 : 8); line += 64)
+        __builtin_prefetch((const void *)(address + line));
 }
 
-INLINE void sweep_blocks(const Sweep *s, ptrdiff_t blocks, Measures *m, int count, int write,
+INLINE void sweep_spans(const Sweep *s, ptrdiff_t spans, Measures *m, int count, int write,
                          int noisy, int single) {
-    for (ptrdiff_t base = 0; base < blocks * BLOCK; base += BLOCK) {
+    for (ptrdiff_t base = 0; base < spans * SPAN; base += SPAN) {
         fetch_ahead(s->w, base, single);
         fetch_ahead(s->center, base, single);
         if (write && s->played) fetch_ahead(s->played, base, single);
-        sweep_block(s, base, BLOCK, m, count, write, noisy, single);
+        sweep_span(s, base, SPAN, m, count, write, noisy, single);
     }
 }
 
@@ -169,14 +223,14 @@ INLINE void sweep_as(const Sweep *given, ptrdiff_t count, Measure *out, int nois
         const Step only = s.steps[0];
         Sweep one = s;
         one.steps = &only;
-        sweep_blocks(&one, count / BLOCK, &m, 1, 1, noisy, single);
+        sweep_spans(&one, count / SPAN, &m, 1, 1, noisy, single);
     } else if (s.write) {
-        sweep_blocks(&s, count / BLOCK, &m, s.count, 1, noisy, single);
+        sweep_spans(&s, count / SPAN, &m, s.count, 1, noisy, single);
     } else {
-        sweep_blocks(&s, count / BLOCK, &m, s.count, 0, noisy, single);
+        sweep_spans(&s, count / SPAN, &m, s.count, 0, noisy, single);
     }
-    const int left = count % BLOCK;
-    if (left) sweep_block(&s, count - left, left, &m, s.count, s.write, noisy, single);
+    const int left = count % SPAN;
+    if (left) sweep_span(&s, count - left, left, &m, s.count, s.write, noisy, single);
     out->residual += total(m.residual);
     out->overlap += total(m.overlap);
     out->length += total(m.length);
@@ -187,4 +241,4 @@ static void sweep(const Sweep *s, ptrdiff_t count, Measure *out) {
     else SPECIALISE(s->single, sweep_as, s, count, out, 0);
 }
 
-DEFINE_FAMILY(MaskKernels) = {random_words, residuals, masked_sums, masked_adds, sweep};
+DEFINE_FAMILY(MaskKernels) = {random_words, find_unseen, residuals, masked_sums, masked_adds, sweep};

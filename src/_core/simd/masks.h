@@ -4,13 +4,13 @@
 #include "dispatch.h"
 
 #define SCO_STRIDE 0x9E3779B97F4A7C15u
+#define SCO_MIX(z) \
+    (z = (z ^ z >> 30) * 0xBF58476D1CE4E5B9u, z = (z ^ z >> 27) * 0x94D049BB133111EBu, z ^= z >> 31)
 
 /* SplitMix64's output number `counter` for the seed `key` (Steele, Lea and Flood 2014). */
 static inline uint64_t sco_random_word(uint64_t key, uint64_t counter) {
     uint64_t z = key + (counter + 1) * SCO_STRIDE;
-    z = (z ^ (z >> 30)) * 0xBF58476D1CE4E5B9u;
-    z = (z ^ (z >> 27)) * 0x94D049BB133111EBu;
-    return z ^ (z >> 31);
+    return SCO_MIX(z);
 }
 
 /* The most coordinates that one call takes. Their float64 values fill half an L1 cache. */
@@ -56,6 +56,9 @@ typedef struct {
 
 typedef struct {
     void (*random_words)(uint64_t *out, uint64_t key, uint64_t first, ptrdiff_t words);
+    /* Writes the bits of a tile that `random_words` sets for no key. If there is none, it
+     * may give 0 and write nothing. */
+    int (*find_unseen)(uint64_t *unseen, const uint64_t *keys, int rows, uint64_t first);
     /* out = scale * (w - x + offset), squared if asked. offset may be NULL. */
     void (*residuals)(double *out, const void *w, int single, const Outcome *x, const double *offset,
                       double scale, int squared, ptrdiff_t count);

@@ -32,7 +32,8 @@ def cvxpy_optimum(problem, sample, lam=0.0, geometry=EUCLIDEAN):
         total += problem.penalty.eps * 0.5 ** np.arange(1, sample.dim + 1) @ cp.square(w - 1)
     constraints = convex_programs.constraints(problem.domain, w)
     point = convex_programs.solved(cp.Problem(cp.Minimize(total), constraints), w)
-    assume(point is not None)
+    if point is None:
+        return None
     point = point if problem.domain is None else problem.domain.project(point)
     return problem.empirical_risk(point, sample) + (lam and lam * geometry.value(point))
 
@@ -122,6 +123,7 @@ def test_the_gap_brackets_an_independent_optimum(loss, setting, penalty, lam, se
     sample = sco.Masked(x, [alpha, sparse.csr_array(alpha)][rng.integers(2)], weights=weights)
     problem = sco.Problem(loss, domain, penalty=penalty)
     optimum = cvxpy_optimum(problem, sample, lam, geometry)
+    assume(optimum is not None)
     w0 = [None, rng.standard_normal(dim)][rng.integers(2)]
     for max_iter in (1, 2, None):
         learner = sco.RegularizedERM(lam=lam, geometry=geometry, max_iter=max_iter, w0=w0)
@@ -251,6 +253,7 @@ def test_tie_break_agrees_with_cvxpy(domain, eps, size, seed):
     problem = sco.Problem(sco.MaskedNorm(), domain, penalty=sco.TieBreak(eps))
     sample = sco.MissingData(center=np.full(9, size), p_observed=0.3).sample(3, seed)
     fit, optimum = sco.ERM().fit(problem, sample), cvxpy_optimum(problem, sample)
+    assume(optimum is not None)
     assert domain is None or domain.contains(fit.w)
     assert fit.objective == pytest.approx(problem.empirical_risk(fit.w, sample), abs=1e-14)
     assert fit.objective - fit.gap <= optimum + 1e-12
