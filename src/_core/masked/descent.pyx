@@ -1,7 +1,7 @@
 """Gradient steps on generated masks, at one sweep over memory a step.
 
-A sweep takes step t and measures example t + 1 together. Once the vectors outgrow the cache it
-mostly only reads: the last few steps are replayed in registers, and written back together.
+A sweep takes step t and measures example t + 1 together. Most sweeps only read: the last few
+steps are replayed in registers, and written back together, more of them once the cache is outgrown.
 """
 
 import numpy as np
@@ -51,7 +51,7 @@ cdef class Descent:
                 self.idle[start // STRIPE] = all_zero(real_offset(self.w, start, self.single), size)
         self.owners = center, w, played, partial, idle
         # In float32, rounding each replayed step would cost more than the traffic it saves.
-        self.depth = MAX_PENDING if dim >= REPLAY_FROM and not self.single else 1
+        self.depth = 1 if self.single else MAX_PENDING if dim >= REPLAY_FROM else 2
 
     cdef void measure(self, Py_ssize_t i, Measure* out) noexcept nogil:
         self.keys[self.pending] = self.examples.masks.key(i)

@@ -64,21 +64,21 @@ typedef uint64_t wide_word __attribute__((vector_size(sizeof(vec))));
 #define ROWS_NEEDED 13
 
 static int find_unseen(uint64_t *unseen, const uint64_t *keys, int rows, uint64_t first) {
-    wide_word left[TILE_VECTORS], counters[TILE_VECTORS];
+    wide_word seen[TILE_VECTORS], counters[TILE_VECTORS];
     UNROLL for (int k = 0; k < TILE_VECTORS; k++) {
-        left[k] = ~(wide_word){0};
+        seen[k] = (wide_word){0};
         UNROLL for (int j = 0; j < WIDTH; j++) counters[k][j] = (k * WIDTH + j + 1) * SCO_STRIDE;
     }
     for (int r = 0; r < rows; r++) {
-        wide_word merged = {0};
+        wide_word everywhere = ~(wide_word){0};
         UNROLL for (int k = 0; k < TILE_VECTORS; k++) {
             wide_word z = counters[k] + (keys[r] + first * SCO_STRIDE);
             SCO_MIX(z);
-            merged |= left[k] &= ~z;
+            everywhere &= seen[k] |= z;
         }
-        if (r + 1 >= ROWS_NEEDED && !any_bit((flags)merged)) return 0;
+        if (r + 1 >= ROWS_NEEDED && !any_bit((flags)~everywhere)) return 0;
     }
-    UNROLL for (int k = 0; k < TILE_VECTORS; k++) store(unseen, k * WIDTH, WIDTH, 0, (vec)left[k]);
+    UNROLL for (int k = 0; k < TILE_VECTORS; k++) store(unseen, k * WIDTH, WIDTH, 0, (vec)~seen[k]);
     return 1;
 }
 
@@ -215,15 +215,24 @@ INLINE void sweep_spans(const Sweep *s, ptrdiff_t spans, Measures *m, int count,
     }
 }
 
+/* With a constant count of at most 2, the steps stay in registers. */
+INLINE void sweep_few(Sweep s, ptrdiff_t spans, Measures *m, int count, int write, int noisy,
+                      int single) {
+    const Step steps[2] = {s.steps[0], s.steps[count - 1]};
+    s.steps = steps;
+    sweep_spans(&s, spans, m, count, write, noisy, single);
+}
+
 INLINE void sweep_as(const Sweep *given, ptrdiff_t count, Measure *out, int noisy, int single) {
     /* Local copies, which the stores cannot alias. */
     Sweep s = *given;
     Measures m = {0};
     if (s.write && s.count == 1) {
-        const Step only = s.steps[0];
-        Sweep one = s;
-        one.steps = &only;
-        sweep_spans(&one, count / SPAN, &m, 1, 1, noisy, single);
+        sweep_few(s, count / SPAN, &m, 1, 1, noisy, single);
+    } else if (s.write && s.count == 2 && !single) {
+        sweep_few(s, count / SPAN, &m, 2, 1, noisy, single);
+    } else if (s.count == 1 && !single) {
+        sweep_few(s, count / SPAN, &m, 1, 0, noisy, single);
     } else if (s.write) {
         sweep_spans(&s, count / SPAN, &m, s.count, 1, noisy, single);
     } else {
