@@ -17,7 +17,7 @@ from sco.files.source import Block, Request, Source
 from sco.problems.matrices import Matrix, as_matrix, is_sparse
 from sco.problems.schema import Schema
 
-BLOCK_BYTES = 1 << 22
+BLOCK_BYTES = 1 << 20
 
 
 class Arrays(Source):
@@ -26,11 +26,16 @@ class Arrays(Source):
         self.columns: Columns | None = None
         self.dim = self.rows = 0
         self.gaps = False
+        self.by_column = bool(
+            request.target is not None or request.skip or (self.like and self.like.fields)
+        )
+        # Picking columns from the whole matrix would hold it twice.
+        self.at_once = request.at_once and not self.by_column
 
     def blocks(self) -> Iterator[Block]:
         with open_bytes(self.request.path) as file:
             if self.request.format == "npy":
-                yield from (self._block(X, None) for X in _row_blocks(file))
+                yield from (self._block(X, None) for X in _row_blocks(file, self.at_once))
             else:
                 yield from self._archive_blocks(file)
 
@@ -59,7 +64,7 @@ class Arrays(Source):
                 yield self._block(X, y)
             else:
                 with archive.open(members[_matrix_among(list(members))]) as member:
-                    yield from (self._block(X, y) for X in _row_blocks(member))
+                    yield from (self._block(X, y) for X in _row_blocks(member, self.at_once))
         if y is not None and y.shape != (self.rows,):
             raise ValueError(f"y has shape {y.shape}, but the matrix has {self.rows} rows")
 
@@ -71,13 +76,13 @@ class Arrays(Source):
             if request.target not in (None, "y") or y.ndim != 1 or len(y) < self.rows:
                 raise ValueError(f"y, of shape {y.shape}, must be the target: one label a row")
             y = y[first : self.rows]
-        by_column = request.target is not None or request.skip or (self.like and self.like.fields)
-        if y is None and by_column:
+        if y is None and self.by_column:
             self.columns = self.columns or Columns(request, None, X.shape[1])
             if self.columns.target is not None:
                 y = X[:, [self.columns.target]]
                 y = (y.toarray() if is_sparse(y) else y).ravel()
-            X = as_matrix("the array", X[:, self.columns.inputs])
+            inputs = self.columns.inputs
+            X = as_matrix("the array", X[:, inputs] if is_sparse(X) else X.take(inputs, axis=1))
         elif y is None and request.labels in ("numbers", "classes"):
             raise ValueError("there is no array y, so say which column is the target")
         elif request.skip:
@@ -87,7 +92,8 @@ class Arrays(Source):
                 raise ValueError(f"there are {X.shape[1]} columns, not the {self.like.dim} wanted")
             X.resize(X.shape[0], self.like.dim)
         self.dim = X.shape[1]
-        self.gaps = self.gaps or bool(np.isnan((X.data if is_sparse(X) else X).min(initial=0)))
+        if y is None and not self.gaps:
+            self.gaps = bool(np.isnan((X.data if is_sparse(X) else X).min(initial=0)))
         return Block(X, None if y is None or request.labels is None else self._labels(y))
 
     def _labels(self, y: Array) -> Array:
@@ -118,7 +124,7 @@ def _matrix_among(names: list[str]) -> str:
     return chosen or names[0]
 
 
-def _row_blocks(file: IO[bytes]) -> Iterator[Array]:
+def _row_blocks(file: IO[bytes], at_once: bool) -> Iterator[Array]:
     """A matrix in .npy format, a few rows at a time unless it is stored by columns."""
     old = npy.read_magic(file) == (1, 0)
     read_header = npy.read_array_header_1_0 if old else npy.read_array_header_2_0
@@ -126,11 +132,14 @@ def _row_blocks(file: IO[bytes]) -> Iterator[Array]:
     if dtype.kind not in "biuf" or len(shape) not in (1, 2) or min(shape) < 1:
         raise ValueError(f"expected a matrix of real numbers, not {dtype} of shape {shape}")
     n, width = shape[0], math.prod(shape[1:])
-    step = n if by_columns else max(1, BLOCK_BYTES // (width * dtype.itemsize))
+    step = n if by_columns or at_once else max(1, BLOCK_BYTES // (width * dtype.itemsize))
     for first in range(0, n, step):
         rows = min(step, n - first)
         _checks.require_memory(rows * width * dtype.itemsize, "the array")
         block = np.empty(rows * width, dtype)
-        if file.readinto(block.view(np.uint8)) != block.nbytes:  # type: ignore[attr-defined]
-            raise EOFError(f"it ends before row {n}")
+        # In parts, since a decompressor copies what it reads, and is deaf to Ctrl-C meanwhile.
+        for start in range(0, block.nbytes, BLOCK_BYTES):
+            part = block.view(np.uint8)[start : start + BLOCK_BYTES]
+            if file.readinto(part) != part.size:  # type: ignore[attr-defined]
+                raise EOFError(f"it ends before row {n}")
         yield block.reshape((rows, width), order="F" if by_columns else "C")

@@ -1,6 +1,7 @@
 """Joining blocks of rows, and cutting them to a given length."""
 
 from collections.abc import Iterable, Iterator
+from itertools import chain
 
 import numpy as np
 
@@ -32,9 +33,13 @@ class _Pile:
 
 def join(blocks: Iterable[Block]) -> Block:
     """All the rows, of which there must be some. The last block has the most columns."""
+    rest = iter(blocks)
+    first, second = next(rest), next(rest, None)
+    if second is None:
+        return first
     values, indices, lengths, labels = _Pile(), _Pile(), _Pile(), _Pile()
     n = 0
-    for X, y in blocks:
+    for X, y in chain([first, second], rest):
         n += X.shape[0]
         if y is not None:
             labels.add(y)

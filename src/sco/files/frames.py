@@ -65,8 +65,7 @@ class Frame:
             "skipinitialspace": " " in text,  # it slows pandas by a quarter
         }
         encoded = text.encode()
-        # Several times faster than str.count.
-        self.lines = int(np.count_nonzero(np.frombuffer(encoded, np.uint8) == ord("\n")))
+        self.lines = _count(encoded, "\n")
         self._parse(encoded)
         if self._has_empty_row():
             # Bare separators are a blank row, but a row of NA is an example.
@@ -134,10 +133,15 @@ class Frame:
         raise ValueError(f"below line {self.lines_above}: {otherwise}") from None
 
 
+def _count(encoded: bytes, sign: str) -> int:
+    """Several times faster than str.count."""
+    return int(np.count_nonzero(np.frombuffer(encoded, np.uint8) == ord(sign)))
+
+
 def whole_records(file: IO[str], size: int) -> str:
     """Whole lines, and more of them while a quoted cell is open."""
     parts = [whole_lines(file, size)]
-    quotes = '"' in parts[0] and parts[0].count('"')
+    quotes = '"' in parts[0] and _count(parts[0].encode(), '"')
     # A lone quote, as in 5" disk, never closes: the search for its partner is bounded.
     while quotes % 2 and len(parts) < 1000 and (line := file.readline()):
         parts.append(line)

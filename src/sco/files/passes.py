@@ -20,7 +20,7 @@ class Survey(NamedTuple):
 
 
 def whole(request: Request) -> tuple[Block, Survey]:
-    with _opened(request) as source:
+    with _opened(replace(request, at_once=True)) as source:
         block = join(_some_blocks(source))
         found = Survey(request.like or source.schema(), block.X.shape[0], source.has_gaps())
         return source.settle(block), found

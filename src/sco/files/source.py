@@ -19,10 +19,10 @@ from sco.problems.schema import Schema
 
 @dataclass(frozen=True, kw_only=True)
 class Request:
-    """The options of `sco.read`, and three that the commands add.
+    """The options of `sco.read`, and those that the commands and the passes add.
 
     `labels` is how to take them: "auto" means as numbers unless they are text, and None that they
-    are not wanted. `complete` refuses missing values.
+    are not wanted. `complete` refuses missing values. `at_once` allows blocks of any size.
     """
 
     path: Path
@@ -37,6 +37,7 @@ class Request:
     encoding: str = "utf-8-sig"
     labels: Literal["auto", "numbers", "classes"] | None = "auto"
     complete: bool = False
+    at_once: bool = False
 
     def __post_init__(self) -> None:
         _checks.choice("format", self.format, (None, *FORMATS))
