@@ -52,7 +52,8 @@ class Empirical(Distribution):
         n, rng = _checks.integer("n", n), generator(seed)
         if self.data.weights is None:
             return rng.integers(len(self.data), size=n)
-        return self._cumulative.searchsorted(rng.random(n) * self._cumulative[-1], "right")
+        places: Array = rng.random(n) * self._cumulative[-1]
+        return np.searchsorted(self._cumulative, places, "right")
 
     def exact_risk(self, problem: Problem, w: Array) -> float:
         return problem.empirical_risk(w, self.data)
