@@ -5,7 +5,7 @@ from types import ModuleType
 
 import numpy as np
 import pytest
-from scipy import sparse
+from scipy import sparse, stats
 
 import sco
 from sco.experiments.fingerprints import fingerprint
@@ -58,6 +58,12 @@ def test_use_leaves_no_mark():
     before = fingerprint(truth)
     truth.sample(5)
     assert fingerprint(truth) == fingerprint(pickle.loads(pickle.dumps(truth))) == before
+
+
+def test_a_scipy_distribution_is_known_whatever_numpys_global_state():
+    before = fingerprint(stats.norm(0, 2))
+    stats.norm.rvs()
+    assert before == fingerprint(stats.norm(0, 2)) != fingerprint(stats.norm(0, 3))
 
 
 def test_equal_options_are_one_setting():

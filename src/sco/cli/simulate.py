@@ -139,7 +139,7 @@ def _axes(path: Path, out: Path | None) -> Any:
     from matplotlib.figure import Figure
 
     ax = Figure((6.8, 4.8), layout="constrained").add_subplot()
-    formats = ax.figure.canvas.get_supported_filetypes()
+    formats = sorted(ax.figure.canvas.get_supported_filetypes().keys() - {"pgf"})  # needs LaTeX
     if path.suffix[1:].lower() not in formats:
         raise ValueError(f"--plot needs a file name that ends in one of .{', .'.join(formats)}")
     if not path.parent.is_dir() and path.parent != out:

@@ -77,6 +77,9 @@ def _parts(value: Any) -> list[object]:
     if kind.__module__.startswith("scipy.sparse") and hasattr(value, "tocsr"):
         rows = value.tocsr()  # without the flags that SciPy sets as it goes
         return [kind, rows.shape, rows.data, rows.indices, rows.indptr]
+    # Each process seeds it anew, and every distribution of scipy.stats refers to it.
+    if value is getattr(np.random.random, "__self__", None):
+        return ["NumPy's global generator"]
     if isinstance(value, ModuleType):
         return ["module", value.__name__]
     if isinstance(value, type):

@@ -42,12 +42,15 @@ def read_csv(path: Path) -> list[Row]:
         try:
             if next(lines, None) != list(_TYPES):
                 raise ValueError(f"expected the header {HEADER.strip()}")
-            return [_parse(*cells) for cells in lines if cells]
-        except (ValueError, TypeError, csv.Error) as error:
+            return [_parse(cells) for cells in lines if "".join(cells).strip()]
+        except (ValueError, csv.Error) as error:
             raise ValueError(f"{path}, line {lines.line_num}, is damaged: {error}") from None
 
 
-def _parse(name: str, n: str, trial: str, *cells: str) -> Row:
+def _parse(line: list[str]) -> Row:
+    if len(line) != len(_TYPES):
+        raise ValueError(f"expected {len(_TYPES)} cells, not {len(line)}")
+    name, n, trial, *cells = line
     empirical, risk, stderr, excess, bound, seconds = (float(cell or "nan") for cell in cells)
     key = name.removeprefix("'"), int(n), int(trial)
     return *key, empirical, risk, stderr, excess, bound, seconds
