@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+import re
 import subprocess
 import sys
 
@@ -69,3 +70,14 @@ def test_a_child_forked_after_threads_ran_does_not_hang():
         expected = threaded_risk()
         with multiprocessing.get_context("fork").Pool(1) as pool:
             assert pool.apply_async(threaded_risk).get(timeout=120) == expected
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs a cap on the address space")
+@pytest.mark.skipif("asan" in os.environ.get("LD_PRELOAD", ""), reason="the sanitiser maps too much")
+def test_a_cap_on_memory_counts_as_the_memory_there_is():
+    done = python(
+        "import resource, sco\n"
+        "resource.setrlimit(resource.RLIMIT_AS, (2**32, 2**32))\n"
+        "sco.SGD().fit(sco.Problem(sco.MaskedNorm()), sco.MissingData(2**29).sample(3))"
+    )
+    assert re.search(r"MemoryError: .* but [0-3][.\d]* GiB is available", done.stderr)

@@ -2,6 +2,7 @@
 
 import os
 import platform
+import threading
 
 from cpython.exc cimport PyErr_CheckSignals
 
@@ -27,6 +28,7 @@ cdef double ELEMENTS_PER_THREAD = 1 << 17
 
 cdef int chosen = sco_widest_instruction_set()
 cdef bint forked = False
+cdef object of_thread = threading.local()
 
 HAS_OPENMP = SCO_OPENMP
 INSTRUCTION_SETS = (
@@ -46,7 +48,15 @@ cdef int threads_for(double elements) noexcept nogil:
 
 cdef int check_interrupt() except -1 nogil:
     with gil:
+        stop = of_thread.__dict__.get("stop")
+        if stop is not None and stop.is_set():
+            raise KeyboardInterrupt
         return PyErr_CheckSignals()
+
+
+def stop_when(event):
+    """Once the event is set, this thread's work ends as the main thread's does after Ctrl-C."""
+    of_thread.stop = event
 
 
 def current_instruction_set():

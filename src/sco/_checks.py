@@ -1,8 +1,10 @@
 """Checks of arguments. Each returns the value in the form that the rest of the package expects."""
 
+import contextlib
 import math
 import numbers
 import operator
+import sys
 from collections.abc import Collection
 from typing import Any, TypeAlias, TypeVar
 
@@ -15,6 +17,7 @@ Array: TypeAlias = NDArray[Any]
 T = TypeVar("T")
 
 _REAL_TYPES = (np.dtype(np.float64), np.dtype(np.float32))
+_CONTAINER_LIMIT = "/sys/fs/cgroup/memory.max"  # holds "max" where there is none
 # Smaller requests are not worth the system call.
 _SMALL_ALLOCATION = 1 << 27
 
@@ -114,12 +117,24 @@ def read_only(array: Array) -> Array:
     return view
 
 
+def available_memory() -> int:
+    """The bytes left to this process, under the machine's, its container's and its own limit."""
+    import psutil
+
+    process, limits = psutil.Process(), [psutil.virtual_memory().available]
+    used = process.memory_info()
+    if sys.platform == "linux":
+        if (cap := process.rlimit(psutil.RLIMIT_AS)[0]) != psutil.RLIM_INFINITY:
+            limits.append(cap - used.vms)
+        with contextlib.suppress(OSError, ValueError), open(_CONTAINER_LIMIT) as file:
+            limits.append(int(file.read()) - (used.rss - used.shared))
+    return max(min(limits), 0)
+
+
 def require_memory(size: float, purpose: str) -> None:
     """Refuses at once what the kernel would grant now and kill the process for later."""
     if size > _SMALL_ALLOCATION:
-        import psutil
-
-        available = psutil.virtual_memory().available
+        available = available_memory()
         if size > available:
             needed = f"{size / 2**30:.3g}" if size < 2**1000 else "over 1e290"
             raise MemoryError(

@@ -179,7 +179,7 @@ def test_problems_take_anything(name, value):
 
 
 @settings(max_examples=200)
-@given(st.sampled_from(["loss", "domain", "penalty", "intercept", "lipschitz"]), anything)
+@given(st.sampled_from(["loss", "domain", "penalty", "intercept", "lipschitz", "norm"]), anything)
 def test_a_problems_refusal_names_the_option(name, value):
     try:
         problem = sco.Problem(**{"loss": sco.Hinge()} | {name: value})

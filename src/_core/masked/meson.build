@@ -5,6 +5,7 @@ modules += [
   'masked/generator',
   'masked/population',
   'masked/ridge',
+  'masked/roots',
   'masked/stored',
 ]
 kernel_families += ['confidences', 'histogram', 'masks']

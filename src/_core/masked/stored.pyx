@@ -25,18 +25,22 @@ cdef extern from "simd/confidences.h" nogil:
         Py_ssize_t count
         bint single
         int kind
+        Py_ssize_t rows, x_step
 
     ctypedef struct ConfidenceKernels:
-        double (*squared_distance)(
-            const Entries*, const double*, const double*, double
+        void (*add_distances)(
+            const Entries*, const double*, const double*, double, double*
         ) noexcept nogil
         double (*pull)(const Entries*, const double*, double*) noexcept nogil
-        void (*add_moments)(const Entries*, const double*, double, double*, double*) noexcept nogil
+        void (*add_moments)(
+            const Entries*, const double*, const double*, double*, double*
+        ) noexcept nogil
     const ConfidenceKernels* ConfidenceKernels_for(int instruction_set)
 
 
 cdef enum:
     GATHER = 256  # entries of a sparse row that go through the dense kernels at once
+    BAND = 8  # dense rows that go through them at once
     ROUND = 1 << 25  # entries between two checks for Ctrl-C
     # Rows are summed in a fixed number of groups, so sums do not depend on the number of threads.
     GROUPS = 8
@@ -71,7 +75,9 @@ cdef class Stored(Examples):
     cdef inline int read(self, Py_ssize_t i, Row* row, Entries* entries) except -1 nogil:
         cdef Row alpha
         self.support(i, row)
-        entries[0] = Entries(row.values, NULL, row.count, row.single, SCO_CERTAIN)
+        entries[0] = Entries(
+            row.values, NULL, row.count, row.single, SCO_CERTAIN, 1, self.dim * (self.x.n > 1)
+        )
         if self.booleans != NULL:
             entries.alpha, entries.kind = self.booleans + i * self.dim, SCO_BOOLEAN
         elif self.alpha is not None:
@@ -94,41 +100,48 @@ cdef class Stored(Examples):
     def squared_distances(self, w, offset=None, double scale=1):
         cdef const double* point = doubles(w, self.dim)
         cdef const double* shift = optional_doubles(offset, self.dim)
-        result = np.empty(self.n)
+        result = np.zeros(self.n)
         cdef double* out = writable_doubles(result, self.n)
-        cdef Py_ssize_t i, stop, first = 0
-        cdef int threads
+        cdef Py_ssize_t stop, first = 0
+        cdef int k, threads
         with nogil:
             while first < self.n:
                 stop = min(first + ROUND // self.row_cost + GROUPS, self.n)
                 threads = threads_for((stop - first) * self.row_cost)
-                for i in prange(first, stop, num_threads=threads):
-                    out[i] = self.row_distance(i, point, shift, scale)
+                for k in prange(threads, num_threads=threads):
+                    self.add_distances(
+                        first + (stop - first) * k // threads,
+                        first + (stop - first) * (k + 1) // threads,
+                        point, shift, scale, out,
+                    )
                 first = stop
                 check_interrupt()
         return result
 
-    cdef double row_distance(
-        self, Py_ssize_t i, const double* w, const double* offset, double scale
-    ) except? -1 nogil:
+    cdef int add_distances(
+        self, Py_ssize_t i, Py_ssize_t stop, const double* w, const double* offset, double scale,
+        double* out,
+    ) except -1 nogil:
         cdef double[GATHER] point, shift
         cdef Row row
         cdef Entries entries, part
         cdef Py_ssize_t piece, start
-        cdef double total = 0
-        self.read(i, &row, &entries)
-        if row.indices == NULL:
-            return self.kernels.squared_distance(&entries, w, offset, scale)
-        for piece in range(pieces(row.count, GATHER)):
-            start = piece * GATHER
-            part = entries_from(&entries, start)
-            gather(&row, start, part.count, w, point)
-            if offset != NULL:
-                gather(&row, start, part.count, offset, shift)
-            total += self.kernels.squared_distance(
-                &part, point, &shift[0] if offset != NULL else NULL, scale
-            )
-        return total
+        while i < stop:
+            self.read(i, &row, &entries)
+            if not self.sparse:
+                entries.rows = stop - i
+                self.kernels.add_distances(&entries, w, offset, scale, out + i)
+            for piece in range(pieces(row.count, GATHER) if self.sparse else 0):
+                start = piece * GATHER
+                part = entries_from(&entries, start)
+                gather(&row, start, part.count, w, point)
+                if offset != NULL:
+                    gather(&row, start, part.count, offset, shift)
+                self.kernels.add_distances(
+                    &part, point, &shift[0] if offset != NULL else NULL, scale, out + i
+                )
+            i += entries.rows
+        return 0
 
     def moments(self, w, coefficients, curvature, gradient):
         cdef const double* point = doubles(w, self.dim)
@@ -145,42 +158,59 @@ cdef class Stored(Examples):
             g[group] = writable_doubles(sums[group][1], self.dim)
             sums[group][0].fill(0)
             sums[group][1].fill(0)
-        cdef Py_ssize_t i, rows, first = 0
+        cdef Py_ssize_t rows, first = 0
         with nogil:
             while first < self.n:
                 rows = min(ROUND // self.row_cost + groups, self.n - first)
                 for group in prange(groups, num_threads=min(threads_for(work), groups)):
-                    for i in range(rows * group // groups, rows * (group + 1) // groups):
-                        if c[first + i]:
-                            self.add_row(first + i, point, c[first + i], a[group], g[group])
+                    self.add_moments(
+                        first + rows * group // groups, first + rows * (group + 1) // groups,
+                        point, c, a[group], g[group],
+                    )
                 first += rows
                 check_interrupt()
         for group in range(1, groups):
             curvature += sums[group][0]
             gradient += sums[group][1]
 
-    cdef int add_row(
-        self, Py_ssize_t i, const double* w, double c, double* curvature, double* gradient
+    cdef int add_moments(
+        self, Py_ssize_t i, Py_ssize_t stop, const double* w, const double* c, double* curvature,
+        double* gradient,
     ) except -1 nogil:
-        cdef double[GATHER] point, a, g
+        """Rows whose coefficient is 0 are skipped, since their residual may be infinite."""
         cdef Row row
-        cdef Entries entries, part
+        cdef Entries entries
+        while i < stop:
+            if not c[i]:
+                i += 1
+                continue
+            self.read(i, &row, &entries)
+            if self.sparse:
+                self.add_sparse_moments(&row, &entries, w, c + i, curvature, gradient)
+            else:
+                while entries.rows < min(stop - i, BAND) and c[i + entries.rows]:
+                    entries.rows += 1
+                self.kernels.add_moments(&entries, w, c + i, curvature, gradient)
+            i += entries.rows
+        return 0
+
+    cdef void add_sparse_moments(
+        self, const Row* row, const Entries* entries, const double* w, const double* c,
+        double* curvature, double* gradient,
+    ) noexcept nogil:
+        cdef double[GATHER] point, a, g
+        cdef Entries part
         cdef Py_ssize_t piece, start, j, k
-        self.read(i, &row, &entries)
-        if row.indices == NULL:
-            self.kernels.add_moments(&entries, w, c, curvature, gradient)
-            return 0
         for piece in range(pieces(row.count, GATHER)):
             start = piece * GATHER
-            part = entries_from(&entries, start)
-            gather(&row, start, part.count, w, point)
-            gather(&row, start, part.count, curvature, a)
-            gather(&row, start, part.count, gradient, g)
+            part = entries_from(entries, start)
+            gather(row, start, part.count, w, point)
+            gather(row, start, part.count, curvature, a)
+            gather(row, start, part.count, gradient, g)
             self.kernels.add_moments(&part, point, c, a, g)
             for k in range(part.count):
                 j = index_at(row.indices, start + k, row.wide)
                 curvature[j], gradient[j] = a[k], g[k]
-        return 0
 
 
 def is_canonical(Rows rows not None):

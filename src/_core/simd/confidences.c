@@ -2,7 +2,7 @@
 
 #include "vector.h"
 
-typedef struct { vec alpha, residual; } Entry; /* both 0 where nothing is observed */
+typedef struct { flags seen; vec alpha, residual; } Entry; /* all 0 where nothing is observed */
 
 INLINE flags load_booleans(const uint8_t *p, int live) {
     uint64_t bytes = 0;
@@ -20,9 +20,9 @@ INLINE Entry entry(const Entries *e, const double *w, const double *offset, ptrd
     if (offset) residual += load(offset, i, live, 0);
     flags seen = x == x;
     if (kind == SCO_BOOLEAN) seen &= load_booleans((const uint8_t *)e->alpha + i, live);
-    if (kind <= SCO_BOOLEAN) return (Entry){keep(seen, splat(1)), keep(seen, residual)};
+    if (kind <= SCO_BOOLEAN) return (Entry){seen, keep(seen, splat(1)), keep(seen, residual)};
     const vec alpha = load(e->alpha, i, live, kind == SCO_FLOAT32);
-    return (Entry){keep(seen, alpha), keep(seen, alpha * residual)};
+    return (Entry){seen, keep(seen, alpha), keep(seen, alpha * residual)};
 }
 
 INLINE vec times_alpha(Entry e, vec v, int kind) { return kind <= SCO_BOOLEAN ? v : e.alpha * v; }
@@ -34,18 +34,26 @@ INLINE vec times_alpha(Entry e, vec v, int kind) { return kind <= SCO_BOOLEAN ? 
      : e->kind == SCO_FLOAT32 ? SPECIALISE(e->single, kernel, *e, __VA_ARGS__, SCO_FLOAT32) \
                               : SPECIALISE(e->single, kernel, *e, __VA_ARGS__, SCO_FLOAT64))
 
-INLINE double squared_distance_as(Entries e, const double *w, const double *offset, double scale,
-                                  int kind, int single) {
-    sums s = {0};
-    EACH_VECTOR(e.count,
-        const vec r = scale * entry(&e, w, offset, i, live, kind, single).residual;
-        s.part[k] += r * r;);
-    return total(s);
+INLINE void next_row(Entries *e, int kind, int single) {
+    const int alpha_size = kind == SCO_BOOLEAN ? 1 : kind == SCO_FLOAT32 ? 4 : 8;
+    e->x = (const char *)e->x + e->x_step * (single ? 4 : 8);
+    if (kind != SCO_CERTAIN) e->alpha = (const char *)e->alpha + e->count * alpha_size;
 }
 
-static double squared_distance(const Entries *e, const double *w, const double *offset,
-                               double scale) {
-    return BY_STORAGE(e, squared_distance_as, w, offset, scale);
+INLINE void add_distances_as(Entries e, const double *w, const double *offset, double scale,
+                             double *out, int kind, int single) {
+    for (ptrdiff_t row = 0; row < e.rows; row++, next_row(&e, kind, single)) {
+        sums s = {0};
+        EACH_VECTOR(e.count,
+            const vec r = scale * entry(&e, w, offset, i, live, kind, single).residual;
+            s.part[k] += r * r;);
+        out[row] += total(s);
+    }
+}
+
+static void add_distances(const Entries *e, const double *w, const double *offset, double scale,
+                          double *out) {
+    BY_STORAGE(e, add_distances_as, w, offset, scale, out);
 }
 
 INLINE double pull_as(Entries e, const double *w, double *out, int kind, int single) {
@@ -61,18 +69,25 @@ static double pull(const Entries *e, const double *w, double *out) {
     return BY_STORAGE(e, pull_as, w, out);
 }
 
-INLINE void add_moments_as(Entries e, const double *w, double c, double *curvature,
-                           double *gradient, int kind, int single) {
+INLINE void add_moments_as(Entries e, const double *restrict w, const double *restrict c,
+                           double *restrict curvature, double *restrict gradient, int kind,
+                           int single) {
     EACH_VECTOR(e.count,
-        const Entry at = entry(&e, w, NULL, i, live, kind, single);
-        const vec weight = times_alpha(at, splat(c), kind);
-        store(curvature, i, live, 0, load(curvature, i, live, 0) + weight * at.alpha);
-        store(gradient, i, live, 0, load(gradient, i, live, 0) + weight * at.residual););
+        vec a = load(curvature, i, live, 0), g = load(gradient, i, live, 0);
+        Entries example = e;
+        for (ptrdiff_t row = 0; row < e.rows; row++, next_row(&example, kind, single)) {
+            const Entry at = entry(&example, w, NULL, i, live, kind, single);
+            const vec weight = times_alpha(at, splat(c[row]), kind);
+            a += kind <= SCO_BOOLEAN ? keep(at.seen, weight) : weight * at.alpha;
+            g += weight * at.residual;
+        }
+        store(curvature, i, live, 0, a);
+        store(gradient, i, live, 0, g););
 }
 
-static void add_moments(const Entries *e, const double *w, double c, double *curvature,
+static void add_moments(const Entries *e, const double *w, const double *c, double *curvature,
                         double *gradient) {
     BY_STORAGE(e, add_moments_as, w, c, curvature, gradient);
 }
 
-DEFINE_FAMILY(ConfidenceKernels) = {squared_distance, pull, add_moments};
+DEFINE_FAMILY(ConfidenceKernels) = {add_distances, pull, add_moments};

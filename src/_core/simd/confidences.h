@@ -1,4 +1,4 @@
-/* Primitives on a stored masked example: values x, where NaN is missing, and confidences alpha. */
+/* Primitives on stored masked examples: values x, where NaN is missing, and confidences alpha. */
 #pragma once
 
 #include "dispatch.h"
@@ -9,15 +9,17 @@ typedef struct {
     const void *x, *alpha; /* alpha is not read if its kind is SCO_CERTAIN */
     ptrdiff_t count;
     int single, kind;
+    ptrdiff_t rows, x_step; /* x_step is count, or 0 where the rows share one x */
 } Entries;
 
 typedef struct {
-    /* |scale * alpha * (w - x + offset)|^2. offset may be NULL. */
-    double (*squared_distance)(const Entries *e, const double *w, const double *offset, double scale);
-    /* Sets out = alpha^2 * (w - x), and gives |alpha * (w - x)|^2. */
+    /* out[row] += |scale * alpha * (w - x + offset)|^2. offset may be NULL. */
+    void (*add_distances)(const Entries *e, const double *w, const double *offset, double scale,
+                          double *out);
+    /* For the first row, sets out = alpha^2 * (w - x), and gives |alpha * (w - x)|^2. */
     double (*pull)(const Entries *e, const double *w, double *out);
-    /* curvature += c * alpha^2 and gradient += c * alpha^2 * (w - x). */
-    void (*add_moments)(const Entries *e, const double *w, double c, double *curvature,
+    /* Row by row, curvature += c[row] * alpha^2 and gradient += c[row] * alpha^2 * (w - x). */
+    void (*add_moments)(const Entries *e, const double *w, const double *c, double *curvature,
                         double *gradient);
 } ConfidenceKernels;
 

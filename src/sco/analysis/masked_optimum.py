@@ -38,7 +38,8 @@ def minimizer(problem: Problem, truth: MissingData) -> Any:
         return SparseVector(zip(coordinates, minimizer(problem, finite).tolist(), strict=True))
     center, domain = truth.dense_center, problem.domain
     if problem.penalty is None and (domain is None or domain.contains(center, tol=0)):
-        return center.copy()
+        borrowed = isinstance(truth.center, np.ndarray)
+        return center.copy() if borrowed else truth.sparse_center.to_array(truth.dim, truth.dtype)
     inert = isinstance(domain, NormBall | None) and not isinstance(problem.penalty, TieBreak)
     if inert and not truth.noise and 0 < np.count_nonzero(center) < center.size:
         w, support = np.zeros_like(center), np.flatnonzero(center)

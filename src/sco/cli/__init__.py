@@ -47,7 +47,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             return 141
         except (ValueError, TypeError, MemoryError, OSError, ImportError) as error:
-            _say("error", error)
+            _say("error", str(error) or "out of memory")
             return 1
         except KeyboardInterrupt:
             return 130

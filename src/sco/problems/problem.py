@@ -16,7 +16,7 @@ from sco.problems.losses import Loss, ScoreLoss
 from sco.problems.masked.infinite import InfiniteMasks, Restriction
 from sco.problems.masked.losses import MaskedNorm
 from sco.problems.masked.tiebreak import WEIGHTED_COORDINATES, TieBreak
-from sco.problems.norms import dual_exponent, norm_ratio
+from sco.problems.norms import check_norm, dual_exponent, norm_ratio
 from sco.problems.penalties import NormPenalty, Penalty
 from sco.problems.samples import Sample
 from sco.problems.sparse_vector import SparseVector
@@ -58,8 +58,7 @@ class Problem:
             self.domain.check_objective(self.loss, self.penalty)
         if self.lipschitz is not None:
             _checks.positive("lipschitz", self.lipschitz)
-        if self.norm != math.inf:
-            _checks.number("norm", self.norm, 1)
+        check_norm("norm", self.norm)
 
     def __repr__(self) -> str:
         given = [field.name for field in fields(self) if getattr(self, field.name) != field.default]

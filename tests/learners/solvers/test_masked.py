@@ -257,3 +257,12 @@ def test_tie_break_agrees_with_cvxpy(domain, eps, size, seed):
     assert domain is None or domain.contains(fit.w)
     assert fit.objective == pytest.approx(problem.empirical_risk(fit.w, sample), abs=1e-14)
     assert fit.objective - fit.gap <= optimum + 1e-12
+
+
+@pytest.mark.parametrize("loss", [sco.MaskedNorm(), sco.MaskedSquared()])
+@pytest.mark.parametrize("domain", [sco.Simplex(), sco.Ball(0.1), sco.Box(-0.1, 0.1)], ids=repr)
+def test_rounding_to_float32_never_costs_the_certificate(loss, domain):
+    truth, problem = sco.MissingData(center=[3, -2], dtype=np.float32), sco.Problem(loss, domain)
+    for seed in range(6):
+        fit = sco.RegularizedERM(lam=0.5).fit(problem, truth.sample(8, seed))
+        assert fit.converged and fit.gap <= 1e-8

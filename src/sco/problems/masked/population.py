@@ -9,6 +9,8 @@ from sco._core.masked import population
 
 # Up to here, the coordinates themselves are fewer than the nodes that would stand for them.
 _FEW_COORDINATES = 256
+# Leaving out terms below this share of the largest changes no digit of the risk.
+_NEGLIGIBLE = 1e-22
 
 
 def outcomes(w: Array, center: Array, noise: float) -> tuple[Array, Array, Array]:
@@ -26,6 +28,8 @@ def masked_moment(w: Array, center: Array, noise: float, p: float, power: int) -
     if not largest or not p:
         return 0.0
     near, far = near / largest, far / largest
+    felt = np.abs(counts) * far > _NEGLIGIBLE
+    near, far, counts = near[felt], far[felt], counts[felt]
     rms = math.sqrt(np.sum(counts * (near**2 + far**2)) / 2)
     if power == 2:
         return p * (largest * rms) * (largest * rms)

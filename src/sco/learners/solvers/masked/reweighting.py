@@ -16,18 +16,17 @@ from functools import partial
 import numpy as np
 
 from sco._checks import Array
+from sco._core.masked.roots import assess, first_guess, moved
 from sco._core.solvers.algebra import Secants, inner
 from sco.learners.solvers.masked.squares import LeastSquares, Solution
 from sco.learners.solvers.monitor import Monitor
 
 _MEMORY = 10
 _BACKTRACKS = 6
-# A weight that grew faster would magnify the rounding error of the last point's residuals.
-_STEEPEST_FALL = 1 / 30
 _OWN_SHRINKING_EVERY = 4
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Trial:
     w: Array
     objective: float
@@ -47,8 +46,6 @@ class Reweighting:
         self.lower = -math.inf
         self.best: Trial
         self._count = 0
-        self._absent = np.flatnonzero(self.shares == 0)
-        self._inverse_shares = np.divide(1, self.shares, 0 * self.shares, where=self.shares > 0)
 
     def trials(self, start: Array, warm: bool) -> Iterator[Trial]:
         """Yields after each least-squares solve, without end."""
@@ -65,19 +62,16 @@ class Reweighting:
         secants = Secants(self.shares.size, _MEMORY)
         while True:
             floor = self._floor(current.objective)
-            lowest = np.maximum(_STEEPEST_FALL * current.roots, floor)
             direction = self._direction(current, secants, floor)
             for _ in range(_BACKTRACKS):
-                roots = np.maximum(np.abs(current.roots + direction), lowest)
-                yield (trial := self._try(current.w, roots))
+                yield (trial := self._try(current.w, moved(current.roots, direction, floor)))
                 if trial.merit <= current.merit + 1e-15 * abs(current.merit):
                     break
                 direction *= 0.3
             else:
                 secants = Secants(self.shares.size, _MEMORY)
-                yield (
-                    trial := self._try(current.w, np.maximum(np.sqrt(current.distances), lowest))
-                )
+                direction = np.sqrt(current.distances) - current.roots
+                yield (trial := self._try(current.w, moved(current.roots, direction, floor)))
             secants.remember(trial.roots - current.roots, trial.slope - current.slope)
             current = trial
 
@@ -95,8 +89,7 @@ class Reweighting:
         return math.sqrt(max(self.monitor.target(objective) / 10, 1e-100))
 
     def _direction(self, trial: Trial, secants: Secants, floor: float) -> Array:
-        free = (trial.roots > floor * 1.001) | (trial.ratios > 1)
-        guess = free * self._inverse_shares / ((1 + np.sqrt(trial.ratios)) * (1 + trial.ratios))
+        free, guess = first_guess(trial.roots, trial.ratios, self.shares, floor)
         step: Array = secants.direction(free * trial.slope, partial(np.multiply, guess), False)
         step *= free
         return step
@@ -104,10 +97,9 @@ class Reweighting:
     def _try(self, origin: Array, roots: Array, thorough: bool = False) -> Trial:
         scales = roots * roots
         solution = self.squares.solve(origin, self.shares / scales)
-        distances = np.sqrt(self.squares.squares(solution))
-        distances[self._absent] = 0
-        ratios, weighted = distances / scales, self.shares * distances
-        tangent, penalties = inner(weighted, ratios), solution.h + solution.tie_break
+        distances = self.squares.squares(solution)
+        ratios, slope, largest = assess(distances, roots, self.shares)
+        tangent, penalties = inner(self.shares * distances, ratios), solution.h + solution.tie_break
         trial = Trial(
             w=solution.w,
             objective=inner(self.shares, distances) + penalties,
@@ -115,12 +107,12 @@ class Reweighting:
             distances=distances,
             ratios=ratios,
             merit=(tangent + inner(self.shares, scales)) / 2 + penalties,
-            slope=self.shares * roots * (1 - ratios * ratios),
+            slope=slope,
         )
         if not self._count or trial.objective <= self.best.objective:
             self.best = trial
         self._count += 1
-        shrink = 1 / max(1.0, float(ratios.max()))
+        shrink = 1 / max(1.0, largest)
         self.lower = max(self.lower, self.squares.lower_bound(solution, tangent, shrink))
         if shrink < 1 and (thorough or self._due()):
             self._shrink_each(solution, distances, scales)

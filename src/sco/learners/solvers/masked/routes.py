@@ -4,6 +4,7 @@ import math
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from sco import _checks
 from sco._checks import Array
@@ -101,7 +102,7 @@ def _solve_squared(task: Task, squares: LeastSquares, start: Array, monitor: Mon
     for _ in range(2):
         solution = squares.solve(start, 2 * shares)
         lower = squares.lower_bound(solution, inner(shares, squares.squares(solution)))
-        w, objective = _evaluated(solution.w, task, squares)
+        w, objective = _evaluated(solution.w, task, squares, lower + monitor.target(lower))
         if monitor.step(w, objective, _gap(objective, lower)):
             break
         start = solution.w
@@ -129,19 +130,32 @@ def _solve_norm(task: Task, squares: LeastSquares, start: Array, monitor: Monito
 
 
 def _polished(search: Reweighting, task: Task) -> tuple[Array, float]:
+    enough = search.lower + search.monitor.target(search.best.objective)
     if (snapped := search.snapped()) is not None:
-        w, objective = _evaluated(snapped, task, search.squares)
+        w, objective = _evaluated(snapped, task, search.squares, enough)
         if objective <= search.best.objective + _ROUNDING * abs(objective):
             return w, objective
-    return _evaluated(search.best.w, task, search.squares)
+    return _evaluated(search.best.w, task, search.squares, enough)
 
 
-def _evaluated(point: Array, task: Task, squares: LeastSquares) -> tuple[Array, float]:
-    """The point as it will be returned, and the objective there."""
+def _evaluated(
+    point: Array, task: Task, squares: LeastSquares, enough: float
+) -> tuple[Array, float]:
+    """The point as it will be returned, and the objective there.
+
+    It stays float64 where rounding to float32 would lift the objective above `enough`.
+    """
     sample = squares.sample
-    w = point.astype(sample.dtype, copy=task.ties != "any" or squares.tie_break is not None)
-    break_ties(w, task, sample)
-    return w, inner(sample.shares(), task.problem.loss.values(w, sample)) + squares.penalties(w)
+
+    def rounded(dtype: DTypeLike) -> tuple[Array, float]:
+        w = point.astype(dtype, copy=task.ties != "any" or squares.tie_break is not None)
+        break_ties(w, task, sample)
+        return w, inner(sample.shares(), task.problem.loss.values(w, sample)) + squares.penalties(w)
+
+    answer = rounded(sample.dtype)
+    if answer[1] > enough and sample.dtype != float and (exact := rounded(float))[1] <= enough:
+        return exact
+    return answer
 
 
 def _gap(objective: float, lower: float) -> float:

@@ -20,7 +20,7 @@ from sco.problems.masked.sample import Masked
 from sco.problems.masked.tiebreak import TieBreak
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Solution:
     """`w` is origin + offset, rounded. Near a kink, only the two apart give the residuals."""
 
