@@ -73,7 +73,9 @@ def test_a_child_forked_after_threads_ran_does_not_hang():
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs a cap on the address space")
-@pytest.mark.skipif("asan" in os.environ.get("LD_PRELOAD", ""), reason="the sanitiser maps too much")
+@pytest.mark.skipif(
+    "asan" in os.environ.get("LD_PRELOAD", ""), reason="the sanitiser maps too much"
+)
 def test_a_cap_on_memory_counts_as_the_memory_there_is():
     done = python(
         "import resource, sco\n"

@@ -5,11 +5,12 @@ import numpy as np
 cimport cython
 cimport numpy as cnp
 from cython.parallel cimport prange
+from libc.math cimport fmax, fmin
 from libc.stdint cimport uint8_t
 
 from sco._core.arrays cimport doubles, elements, optional_doubles, real_offset, writable_doubles
 from sco._core.masked.examples cimport Examples
-from sco._core.rows cimport Row, Rows, fetch, index_at, locate
+from sco._core.rows cimport Row, Rows, column_of, fetch, index_at, locate, value_of
 from sco._core.runtime cimport check_interrupt, instruction_set, pieces, threads_for
 
 cnp.import_array()
@@ -35,6 +36,7 @@ cdef extern from "simd/confidences.h" nogil:
         void (*add_moments)(
             const Entries*, const double*, const double*, double*, double*
         ) noexcept nogil
+        void (*cover)(const Entries*, double*, double*) noexcept nogil
     const ConfidenceKernels* ConfidenceKernels_for(int instruction_set)
 
 
@@ -96,6 +98,27 @@ cdef class Stored(Examples):
         if count != row.count:
             refuse_changed(i)
         return self.kernels.pull(&entries, w, out)
+
+    def column_ranges(self):
+        """Vectors (low, high) between which 0 and every value of x lie."""
+        lows, highs = np.zeros(self.dim), np.zeros(self.dim)
+        cdef double* low = writable_doubles(lows, self.dim)
+        cdef double* high = writable_doubles(highs, self.dim)
+        cdef Py_ssize_t j, k, i = 0
+        cdef Row row
+        cdef Entries entries
+        with nogil:
+            while i < self.x.n:
+                self.read(i, &row, &entries)
+                if not self.sparse:
+                    entries.rows = min(self.x.n - i, BAND)
+                    self.kernels.cover(&entries, low, high)
+                for k in range(row.count if self.sparse else 0):
+                    j = column_of(&row, k)
+                    low[j] = fmin(low[j], value_of(&row, k))
+                    high[j] = fmax(high[j], value_of(&row, k))
+                i += entries.rows
+        return lows, highs
 
     def squared_distances(self, w, offset=None, double scale=1):
         cdef const double* point = doubles(w, self.dim)

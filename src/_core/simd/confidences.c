@@ -76,6 +76,7 @@ INLINE void add_moments_as(Entries e, const double *restrict w, const double *re
         vec a = load(curvature, i, live, 0), g = load(gradient, i, live, 0);
         Entries example = e;
         for (ptrdiff_t row = 0; row < e.rows; row++, next_row(&example, kind, single)) {
+            __builtin_prefetch((const char *)example.x + i * (single ? 4 : 8) + 512);
             const Entry at = entry(&example, w, NULL, i, live, kind, single);
             const vec weight = times_alpha(at, splat(c[row]), kind);
             a += kind <= SCO_BOOLEAN ? keep(at.seen, weight) : weight * at.alpha;
@@ -90,4 +91,20 @@ static void add_moments(const Entries *e, const double *w, const double *c, doub
     BY_STORAGE(e, add_moments_as, w, c, curvature, gradient);
 }
 
-DEFINE_FAMILY(ConfidenceKernels) = {add_distances, pull, add_moments};
+INLINE void cover_as(Entries e, double *restrict low, double *restrict high, int single) {
+    EACH_VECTOR(e.count,
+        vec least = load(low, i, live, 0), most = load(high, i, live, 0);
+        for (ptrdiff_t row = 0; row < e.rows; row++) {
+            const vec x = load(e.x, row * e.x_step + i, live, single);
+            least = smaller(x, least);
+            most = larger(x, most);
+        }
+        store(low, i, live, 0, least);
+        store(high, i, live, 0, most););
+}
+
+static void cover(const Entries *e, double *low, double *high) {
+    SPECIALISE(e->single, cover_as, *e, low, high);
+}
+
+DEFINE_FAMILY(ConfidenceKernels) = {add_distances, pull, add_moments, cover};

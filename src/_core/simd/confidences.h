@@ -21,6 +21,8 @@ typedef struct {
     /* Row by row, curvature += c[row] * alpha^2 and gradient += c[row] * alpha^2 * (w - x). */
     void (*add_moments)(const Entries *e, const double *w, const double *c, double *curvature,
                         double *gradient);
+    /* Widens each column's range to hold its values of x. */
+    void (*cover)(const Entries *e, double *low, double *high);
 } ConfidenceKernels;
 
 DECLARE_FAMILY(ConfidenceKernels)

@@ -161,3 +161,12 @@ def test_indices_changed_after_borrowing_are_refused():
     x.indices[1] = 10**9
     with pytest.raises(ValueError, match="row 1"):
         NORM.subgradient(np.ones(3), sample)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_column_ranges_hold_zero_and_the_observed_values(instruction_set, dtype):
+    x = np.random.default_rng(0).normal(1, 1, (11, 21)).astype(dtype)
+    x[::2, ::3] = x[:, 5] = np.nan
+    expected = np.nan_to_num(x).min(axis=0, initial=0), np.nan_to_num(x).max(axis=0, initial=0)
+    for sample in (sco.Masked(x), sco.Masked(sparse.csr_array(x))):
+        assert np.array_equal(sample.column_ranges(), expected)

@@ -78,13 +78,8 @@ class Masked(Sample):
 
     def column_ranges(self) -> tuple[Array, Array]:
         """Vectors (low, high) between which 0 and every observed value lie."""
-        if not is_sparse(self.x):
-            x = np.atleast_2d(self.x)
-            return np.fmin.reduce(x, 0, float, initial=0), np.fmax.reduce(x, 0, float, initial=0)
-        low, high = np.zeros((2, self.dim))
-        np.fmin.at(low, self.x.indices, self.x.data)
-        np.fmax.at(high, self.x.indices, self.x.data)
-        return low, high
+        assert isinstance(self.examples, Stored)
+        return self.examples.column_ranges()
 
     def squared_distances(self, w: Array, offset: Array | None = None, scale: float = 1) -> Array:
         """‖scale·α_i∗(w + offset − x_i)‖² for each example."""
@@ -92,7 +87,7 @@ class Masked(Sample):
 
     def moments(self, w: Array, coefficients: Array) -> tuple[Array, Array]:
         """Σ c_i α_i² and Σ c_i α_i²∗(w − x_i)."""
-        _checks.require_memory(16 * self.dim, f"a gradient in {self.dim} coordinates")
+        _checks.require_memory(16 * self.dim, "a gradient")
         curvature, gradient = np.empty(self.dim), np.empty(self.dim)
         self.examples.moments(self._readable(w), coefficients, curvature, gradient)
         return curvature, gradient

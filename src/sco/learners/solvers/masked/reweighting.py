@@ -16,7 +16,7 @@ from functools import partial
 import numpy as np
 
 from sco._checks import Array
-from sco._core.masked.roots import assess, first_guess, moved
+from sco._core.masked.roots import assess, first_guess, moved, weights
 from sco._core.solvers.algebra import Secants, inner
 from sco.learners.solvers.masked.squares import LeastSquares, Solution
 from sco.learners.solvers.monitor import Monitor
@@ -79,9 +79,9 @@ class Reweighting:
         """The best point, moved onto the examples that it all but matches, if there are any."""
         best = self.best
         close = best.distances <= 1e3 * self.monitor.target(best.objective)
-        if not best.distances[close].any():
+        if not np.count_nonzero(best.distances[close]):
             return None
-        coefficients = self.shares / best.roots**2 * np.where(close, 1e18, 1)
+        coefficients = weights(best.roots, self.shares) * np.where(close, 1e18, 1)
         return self.squares.solve(best.w, coefficients).w
 
     def _floor(self, objective: float) -> float:
@@ -95,35 +95,28 @@ class Reweighting:
         return step
 
     def _try(self, origin: Array, roots: Array, thorough: bool = False) -> Trial:
-        scales = roots * roots
-        solution = self.squares.solve(origin, self.shares / scales)
+        solution = self.squares.solve(origin, weights(roots, self.shares))
         distances = self.squares.squares(solution)
-        ratios, slope, largest = assess(distances, roots, self.shares)
-        tangent, penalties = inner(self.shares * distances, ratios), solution.h + solution.tie_break
-        trial = Trial(
-            w=solution.w,
-            objective=inner(self.shares, distances) + penalties,
-            roots=roots,
-            distances=distances,
-            ratios=ratios,
-            merit=(tangent + inner(self.shares, scales)) / 2 + penalties,
-            slope=slope,
-        )
+        ratios, slope, largest, loss, tangent, scale = assess(distances, roots, self.shares)
+        penalties = solution.h + solution.tie_break
+        merit = (tangent + scale) / 2 + penalties
+        trial = Trial(solution.w, loss + penalties, roots, distances, ratios, merit, slope)
         if not self._count or trial.objective <= self.best.objective:
             self.best = trial
         self._count += 1
         shrink = 1 / max(1.0, largest)
         self.lower = max(self.lower, self.squares.lower_bound(solution, tangent, shrink))
         if shrink < 1 and (thorough or self._due()):
-            self._shrink_each(solution, distances, scales)
+            self._shrink_each(solution, distances, roots)
         return trial
 
     def _due(self) -> bool:
-        unproved = self.best.objective - self.lower > self.monitor.target(self.best.objective)
         periodic = self._count > _OWN_SHRINKING_EVERY and self._count % _OWN_SHRINKING_EVERY == 0
-        return unproved and (periodic or self.monitor.on_last_iteration)
+        if not (periodic or self.monitor.on_last_iteration):
+            return False
+        return self.best.objective - self.lower > self.monitor.target(self.best.objective)
 
-    def _shrink_each(self, solution: Solution, distances: Array, scales: Array) -> None:
-        coefficients = self.shares / np.maximum(scales, distances)
+    def _shrink_each(self, solution: Solution, distances: Array, roots: Array) -> None:
+        coefficients = self.shares / np.maximum(roots * roots, distances)
         tangent = inner(coefficients, distances * distances)
         self.lower = max(self.lower, self.squares.reweighted_bound(solution, tangent, coefficients))

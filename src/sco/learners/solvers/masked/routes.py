@@ -120,12 +120,13 @@ def _solve_norm(task: Task, squares: LeastSquares, start: Array, monitor: Monito
     while True:
         next(trials)
         w, objective = search.best.w, search.best.objective
-        gap = _gap(objective, search.lower)
+        gap, target = _gap(objective, search.lower), monitor.target(objective)
         smallest, stalled = (gap, 0) if gap < 0.99 * smallest else (smallest, stalled + 1)
-        hopeless = stalled >= _PATIENCE or gap <= monitor.target(objective) / 4
-        if gap <= monitor.target(objective) or hopeless or monitor.on_last_iteration:
+        hopeless = stalled >= _PATIENCE or gap <= target / 4
+        if gap <= target or hopeless or monitor.on_last_iteration:
             w, objective = _polished(search, task)
-        if monitor.step(w, objective, _gap(objective, search.lower)) or hopeless:
+            gap = _gap(objective, search.lower)
+        if monitor.step(w, objective, gap) or hopeless:
             return w
 
 
