@@ -231,3 +231,14 @@ def test_sparse_masks(race):
         {"Numba, last iterate only": lambda: numba_sparse_sgd(x.data, x.indices, starts, dim, 0.1)},
         rounds=2,
     )
+
+
+@pytest.mark.parametrize("learner", [sco.SGD(), sco.ERM(ties="unseen"), sco.RegularizedERM()])
+def test_infinite_dimension(benchmark, report, learner):
+    truth = sco.MissingData(math.inf, center=sco.SparseVector({0: 0.5}))
+    benchmark.pedantic(
+        lambda: PROBLEM.risk(learner.fit(PROBLEM, truth.sample(1000)).w, truth), rounds=5
+    )
+    seconds = benchmark.stats.stats.min
+    workload = f"sample, {type(learner).__name__} and exact risk, n = 1000, d = ∞"
+    report(workload, f"{1e3 * seconds:.3g} ms", "limit 100 ms", 0.1 / seconds, 1)
