@@ -26,7 +26,6 @@ REGRESSION: dict[str, Callable[[float, float], losses.ScoreLoss]] = {
     "quantile": lambda threshold, q: losses.Quantile(q),
 }
 _TOL = 1e-8
-_SIGNS = np.array([-1.0, 1.0])
 
 
 def penalty_of(l1: float, l2: float) -> Penalty | None:
@@ -43,7 +42,9 @@ def positive_classes(classes: int) -> range:
 
 
 def signs(codes: Array, positive: int) -> Array:
-    labels: Array = _SIGNS.take(codes == positive, mode="wrap")
+    # In bytes until the end: a lookup or a `where` costs a tenth of a pass of SGD.
+    chosen = codes == positive
+    labels: Array = (chosen.view(np.int8) - (~chosen).view(np.int8)).astype(float)
     return labels
 
 
