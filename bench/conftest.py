@@ -1,11 +1,12 @@
 """Races sco against its peers in one run, and prints the table of ratios at the end."""
 
-import time
 from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
 from threadpoolctl import threadpool_limits
+
+from bench.timing import duration, seconds_of
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 RESULTS = []
@@ -23,19 +24,6 @@ class Result:
     @property
     def missed(self):
         return self.target is not None and self.ratio < self.target
-
-
-def duration(seconds):
-    for unit, size in (("s", 1), ("ms", 1e-3), ("µs", 1e-6), ("ns", 1e-9)):
-        if seconds >= size or unit == "ns":
-            return f"{seconds / size:.3g} {unit}"
-    raise AssertionError
-
-
-def seconds_of(call):
-    start = time.perf_counter()
-    call()
-    return time.perf_counter() - start
 
 
 @pytest.fixture(autouse=True)
