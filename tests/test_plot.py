@@ -3,9 +3,11 @@ import io
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import example, given, settings
 from scipy import stats
 
 import sco
+from tests.experiments.studies import hostile_tables
 
 Figure = pytest.importorskip("matplotlib.figure").Figure
 
@@ -47,7 +49,7 @@ def test_names_stay_text(ax, name):
     assert legend(ax)[0].startswith(name)
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error::UserWarning", "error::RuntimeWarning")
 @pytest.mark.parametrize("bounds", [True, False])
 def test_zero_excess_is_shown_and_has_no_slope(ax, bounds):
     sco.plot.excess_risk(results("exact", scale=0.0), ax=ax, bounds=bounds)
@@ -66,6 +68,28 @@ def test_a_bound_that_some_trials_lack_is_not_drawn(ax):
     table.loc[[0, 3], "bound"] = np.nan
     sco.plot.excess_risk(table, ax=ax)
     assert not drawn(ax, "--")
+
+
+@settings(max_examples=8)
+@given(hostile_tables())
+@example(results(scale=np.inf).drop(columns="bound"))
+def test_any_table_is_drawn_or_refused(table):
+    ax = Figure().add_subplot()
+    try:
+        sco.plot.excess_risk(table, ax=ax)
+    except ValueError as error:
+        assert "results" in str(error)
+    else:
+        ax.figure.savefig(io.BytesIO(), format="svg")
+        assert len(drawn(ax, "-")) == table["learner"].nunique()
+
+
+def test_curves_that_coincide_are_both_marked(ax):
+    problem, sample = sco.instances.zigzag(100)
+    fit = sco.SGD().fit(problem, sample, record=True)
+    sco.plot.regret({"a": fit, "b": fit}, problem, sample, ax=ax)
+    first, second = (line for line in ax.lines if line.get_linestyle() == "-")
+    assert first.get_markevery() != second.get_markevery()
 
 
 def test_regret(ax):

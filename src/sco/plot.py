@@ -217,9 +217,9 @@ class _Figure:
         curves = [np.asarray(line.get_ydata(), dtype=float) for line in self.ax.lines]
         curves = [finite for y in curves if (finite := y[np.isfinite(y)]).size]
         lows = [y.min() for y in curves if y.min() > 0]
-        if len(lows) == len(curves):
+        if lows and len(lows) == len(curves):
             self.ax.set_yscale("log")
-        elif largest := max(np.abs(y).max() for y in curves):
+        elif largest := max((np.abs(y).max() for y in curves), default=0):
             linear = 10.0 ** math.floor(math.log10(min([*lows, largest / 100])))
             self.ax.set_yscale("symlog", linthresh=linear, linscale=0.5)
             self.ax.autoscale_view()
@@ -230,10 +230,11 @@ class _Figure:
         # Below the axes a legend hides no curve, but only a layout engine makes room there.
         place = _BELOW if len(figure.axes) == 1 and figure.get_constrained_layout() else {}
         if entries := self.entries + [(line, kind) for kind, line in self.guides.items()]:
-            legend = self.ax.legend(*zip(*entries, strict=True), fontsize="small", **place)
-            for text in legend.get_texts():
-                # Names stay text: two dollar signs would start a formula, which may not parse.
-                text.set_parse_math(False)
+            lines, names = zip(*entries, strict=True)
+            legend = self.ax.legend(lines, [" "] * len(lines), fontsize="small", **place)
+            # Names stay text: an underscore could hide one, and dollar signs start a formula.
+            for text, name in zip(legend.get_texts(), names, strict=True):
+                text.set(text=name, parse_math=False)
         return self.ax
 
 

@@ -1,6 +1,9 @@
 """A small study with closed forms: the mean of a normal sample, under f = ⟨w, z⟩ + ‖w‖²/2."""
 
+import math
+
 import pandas as pd
+from hypothesis import strategies as st
 
 import sco
 
@@ -22,6 +25,15 @@ def learners():
 def study(named=None, **options):
     options = {"n": [4, 16], "trials": 12} | options
     return sco.simulate(PROBLEM, normal(), named or learners(), **options)
+
+
+def hostile_tables():
+    values = st.sampled_from([1.0, 0.5, 0.01, 0.0, -1.0, 1e300, 1e-300, math.inf, math.nan])
+    sizes = st.sampled_from([1, 2, 2, 10, 10, 2**62, 2**62 - 1, 0])
+    rows = st.lists(st.tuples(st.sampled_from("ab"), sizes, values, values), max_size=10)
+    return rows.map(
+        lambda rows: pd.DataFrame(rows, columns=["learner", "n", "excess_risk", "bound"])
+    )
 
 
 def assert_same_table(first, second):

@@ -1,9 +1,11 @@
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given
 from scipy import stats
 
 import sco
+from tests.experiments.studies import hostile_tables
 
 
 def results(n, excess, learner="a"):
@@ -33,6 +35,25 @@ def test_single_trials_use_the_scatter_about_the_line():
 def test_only_positive_means_count():
     assert sco.rates(results([1, 2, 4], [1, 0.5, 0])).loc["a", "slope"] == pytest.approx(-1)
     assert np.isnan(sco.rates(results([1, 2], [0.0, 0.0])).loc["a", "slope"])
+
+
+@pytest.mark.parametrize("scale", [1e-300, 1e300])
+def test_the_line_does_not_depend_on_the_unit(scale):
+    n, excess = [2, 2, 8, 8], np.array([1.0, 1.2, 0.3, 0.2])
+    plain, scaled = (sco.rates(results(n, excess * unit)).loc["a"] for unit in (1, scale))
+    assert list(scaled / [1, 1, 1, scale, 1]) == pytest.approx(list(plain))
+
+
+@given(hostile_tables())
+def test_any_table_gets_lines_or_is_refused(table):
+    try:
+        lines = sco.rates(table)
+    except ValueError as error:
+        assert "results" in str(error)
+    else:
+        assert list(lines.index) == list(table["learner"].unique())
+        assert list(np.isfinite(lines["slope"])) == list(lines["sizes"] > 1)
+        assert not (lines["low"] > lines["high"]).any()
 
 
 def test_a_table_without_excess_risk_is_refused():

@@ -17,9 +17,9 @@ _TASKS = {
     "center-of-mass": "mask with the squared loss, whose population risk is strongly convex",
     "coin": "bet on a coin whose bias n tosses can barely detect",
     "ridge": "a strongly convex problem, on which excess risk falls like 1/n",
-    "feldman": "a bad empirical minimiser exists already in modest dimension",
+    "feldman": "in modest dimension, a bad minimiser lasts until 2^n passes the code's size",
     "overfitting-descent": "full-batch descent overfits where SGD does not",
-    "unstable-descent": "one rare example sends full-batch descent far from a kink",
+    "unstable-descent": "a rare example sends full-batch descent far, at almost no cost in risk",
 }
 _HEADINGS = "empirical risk", "excess risk", "std. error", "bound"
 _KEY = {
@@ -73,9 +73,11 @@ def _table(results: "pd.DataFrame", dims: dict[int, float], unseen: dict[int, li
         columns["unseen"] = [f"{sum(unseen[n])}/{len(unseen[n])}" for n in sizes]
     # Enough for two digits of the worst learner at its best size.
     least = means["excess"].groupby("n").max().min()
-    decimals = min(8, 1 - math.floor(math.log10(least))) if 1e-8 < least < 1e-3 else 4
+    style = "z.4f"
+    if 0 < least < 1e-3:
+        style = f"z.{1 - math.floor(math.log10(least))}f" if least > 1e-6 else "z.1e"
     for heading, column in zip(_HEADINGS, means, strict=True):
-        columns[heading] = [_number(value, decimals) for value in means[column]]
+        columns[heading] = [_number(value, style) for value in means[column]]
     cells = [[heading, *values] for heading, values in columns.items()]
     padded = [[cell.rjust(2 + max(map(len, column))) for cell in column] for column in cells]
     header, *rows = map("".join, zip(*padded, strict=True))
@@ -119,7 +121,7 @@ def _power(dim: float) -> str:
     return f"2^{exponent:.0f}" if exponent.is_integer() and dim == 2 ** int(exponent) else str(dim)
 
 
-def _number(value: float, decimals: int) -> str:
+def _number(value: float, style: str) -> str:
     if math.isnan(value):
         return "-"
-    return f"{value:z.{decimals}f}" if abs(value) < 2 else f"{value:.4g}"
+    return format(value, style) if abs(value) < 10 else f"{value:.4g}"

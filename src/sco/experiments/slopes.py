@@ -22,8 +22,22 @@ def mean_excess(results: "pd.DataFrame") -> "pd.DataFrame":
         raise ValueError(
             "results holds no excess risk: that needs a distribution whose optimum is known"
         )
-    groups = results.sort_values("n").groupby(["learner", "n"], observed=True)["excess_risk"]
-    means = pd.DataFrame({"mean": groups.mean(), "stderr": groups.sem(), "count": groups.count()})
+    sizes, excess = (pd.to_numeric(results[name], errors="coerce") for name in ("n", "excess_risk"))
+    if not sizes.between(1, math.inf, "left").all():
+        raise ValueError("the column 'n' of results must hold sample sizes of at least 1")
+    if excess.count() < results["excess_risk"].count():
+        raise ValueError("the column 'excess_risk' of results must hold numbers")
+    keys = [results["learner"].to_numpy(), sizes.to_numpy(float)]
+    # In units of each group's largest value, as squares could overflow or vanish.
+    largest = excess.abs().groupby(keys).transform("max").to_numpy(float, na_value=math.nan)
+    units = np.ldexp(0.5, np.frexp(largest)[1])
+    scaled = pd.DataFrame(
+        {"excess": excess.to_numpy(float, na_value=math.nan) / units, "unit": units}
+    )
+    groups = scaled.groupby(keys)
+    values, unit = groups["excess"], groups["unit"].first()
+    columns = {"mean": values.mean() * unit, "stderr": values.sem() * unit, "count": values.count()}
+    means = pd.DataFrame(columns).rename_axis(["learner", "n"])
     return means.reindex(results["learner"].dropna().unique(), level="learner")
 
 
@@ -72,4 +86,5 @@ def _line(means: "pd.DataFrame", confidence: float) -> tuple[float, float, float
         residuals = y - intercept - slope * x
         variance = residuals @ residuals / freedom * (weights @ weights) if freedom else math.nan
     margin = stdtrit(freedom, (1 + confidence) / 2) * math.sqrt(variance)
-    return slope, slope - margin, slope + margin, math.exp(intercept), sizes
+    with np.errstate(over="ignore"):
+        return slope, slope - margin, slope + margin, np.exp(intercept), sizes
