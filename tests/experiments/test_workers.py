@@ -91,6 +91,22 @@ def test_a_worker_is_killed(place, expected, tmp_path, request):
     assert not fuse.exists()
 
 
+def test_a_trial_that_always_kills_a_clusters_worker_costs_one_row(client):
+    problem, truth = sco.instances.coin(64)
+    fatal = truth.sample(64, sco.trial_seed(0, 64, 1)).Z
+
+    def crash(problem, sample, rng):
+        if np.array_equal(sample.Z, fatal):
+            os.kill(os.getpid(), signal.SIGKILL)
+        return [0.0]
+
+    with pytest.warns(UserWarning, match="trial 1, .*WorkerDied"):
+        results = sco.simulate(
+            problem, truth, {"crash": crash}, 64, 3, executor=client.get_executor()
+        )
+    assert list(results["risk"].isna()) == [False, True, False]
+
+
 def test_the_command_on_a_cluster(client, capsys):
     command = ["simulate", "--n", "4", "6", "--trials", "5"]
     assert main(command) == 0

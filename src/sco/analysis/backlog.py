@@ -55,7 +55,9 @@ class Backlog:
         """Long batches spare the caller of many workers; short ones let them end together."""
         share = self.unsent * self.seconds / _BATCHES_IN_REMAINDER
         seconds = max(self.shortest_batch, min(share, _LONG_BATCH_SECONDS))
-        size = min(seconds / max(self.seconds, 1e-9), _BATCH_GROWTH * self.done)
+        # The first trials may have been unusually quick.
+        trusted = _BATCH_GROWTH * self.done * self.shortest_batch / _SHORT_BATCH_SECONDS
+        size = min(seconds / max(self.seconds, 1e-9), trusted)
         trials = self.job.trials[self.sent : self.sent + max(1, int(size))]
         self.sent += len(trials)
         return Batch(self, trials)
