@@ -1,8 +1,10 @@
 import pickle
 import tracemalloc
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
+import psutil
 import pytest
 from scipy import sparse
 
@@ -173,6 +175,14 @@ def test_a_sample_follows_scipys_edits_in_place():
 def test_bad_samples(arguments, reason):
     with pytest.raises((ValueError, TypeError), match=reason):
         sco.Labeled(**{"X": X, "y": Y} | arguments)
+
+
+@pytest.mark.parametrize("loss", [sco.Linear(), sco.Distance(2)], ids=repr)
+def test_a_pass_that_cannot_fit_is_refused_at_once(loss, monkeypatch):
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=10**8))
+    sample = sco.Points(np.zeros((10**7, 1), np.float32))
+    with pytest.raises(MemoryError, match="a pass over 10000000 rows"):
+        sco.Problem(loss).empirical_risk([1], sample)
 
 
 def test_a_copy_that_cannot_fit_is_refused_at_once():

@@ -67,7 +67,7 @@ cdef class Domain:
     def nearest(self, v, double tau=0):
         """`prox` of the float64 vector v, as a new array."""
         result = v.copy()
-        self.project_rows(result[None], np.full(1, tau))
+        self.project_rows(result.reshape(1, -1), np.full(1, tau))
         return result
 
     def project_rows(self, matrix, taus=None):

@@ -18,3 +18,21 @@ cdef extern from "simd/distances.h" nogil:
         void (*pull)(const Run*, double*, double*) noexcept nogil
         PowerSum (*shrink)(double*, const double*, Py_ssize_t, double, double) noexcept nogil
     const DistanceKernels* DistanceKernels_for(int instruction_set)
+
+
+cdef extern from "simd/sweeps.h" nogil:
+    enum:
+        BLOCK_ROWS
+    ctypedef struct Span:
+        const void* values
+        const void* indices
+        Py_ssize_t count
+    ctypedef struct Block:
+        Span rows[BLOCK_ROWS]
+        Py_ssize_t count, dim
+        bint single, wide, scattered
+    ctypedef struct SweepKernels:
+        bint (*scores)(const Block*, const double*, double*) noexcept nogil
+        bint (*combine)(const Block*, const double*, double*) noexcept nogil
+        void (*logistic)(const double*, const double*, Py_ssize_t, double*, double*) noexcept nogil
+    const SweepKernels* SweepKernels_for(int instruction_set)

@@ -11,6 +11,11 @@ cdef class ScalarLoss:
     # closest to 0.
     cdef double evaluate(self, double u, double y, double* slope) noexcept nogil
 
+    # `evaluate` for each of `count` scores. A subclass overrides it only to be faster.
+    cdef void evaluate_all(
+        self, const double* u, const double* y, Py_ssize_t count, double* values, double* slopes
+    ) noexcept nogil
+
     # The dual a that maximises a·u − ℓ*(a) − stiffness/2·(a − anchor)², or one that gains on the
     # anchor and tends to it. Stiffness may be 0 if the loss is smooth, and then a is the slope.
     cdef Response respond(self, double u, double y, double anchor, double stiffness) noexcept nogil

@@ -1,6 +1,9 @@
 """Losses of one score u = ⟨w, x⟩, each written once for every loop and solver."""
 
-from libc.math cimport INFINITY, NAN, copysign, exp, fabs, log, log1p, sqrt
+from libc.math cimport INFINITY, NAN, copysign, exp, fabs, log, sqrt
+
+from sco._core.parts.kernels cimport SweepKernels_for
+from sco._core.runtime cimport instruction_set
 
 
 cdef class ScalarLoss:
@@ -10,6 +13,13 @@ cdef class ScalarLoss:
     cdef double evaluate(self, double u, double y, double* slope) noexcept nogil:
         slope[0] = NAN
         return NAN
+
+    cdef void evaluate_all(
+        self, const double* u, const double* y, Py_ssize_t count, double* values, double* slopes
+    ) noexcept nogil:
+        cdef Py_ssize_t k
+        for k in range(count):
+            values[k] = self.evaluate(u[k], y[k], slopes + k)
 
     cdef Response respond(self, double u, double y, double anchor, double stiffness) noexcept nogil:
         return Response(NAN, NAN, NAN, NAN)
@@ -69,7 +79,7 @@ cdef class Hinge(PiecewiseLoss):
     cdef double evaluate(self, double u, double y, double* slope) noexcept nogil:
         cdef double shortfall = 1 - y * u
         slope[0] = y * (copysign(0.5, y * u - 1) - 0.5)
-        return (shortfall + fabs(shortfall)) / 2
+        return shortfall / 2 + fabs(shortfall) / 2
 
 
 cdef class SquaredHinge(PiecewiseLoss):
@@ -126,7 +136,12 @@ cdef class Logistic(ScalarLoss):
         cdef double tail = exp(-fabs(margin))
         cdef double total = 1 + tail
         slope[0] = -y * max(tail, 0.5 - copysign(0.5, margin)) / total
-        return (fabs(margin) - margin) / 2 + (log(total) + (tail - (total - 1)) / total)
+        return fabs(margin) / 2 - margin / 2 + (log(total) + (tail - (total - 1)) / total)
+
+    cdef void evaluate_all(
+        self, const double* u, const double* y, Py_ssize_t count, double* values, double* slopes
+    ) noexcept nogil:
+        SweepKernels_for(instruction_set()).logistic(u, y, count, values, slopes)
 
     cdef Response respond(self, double u, double y, double anchor, double stiffness) noexcept nogil:
         cdef double odds = exp(min(y * u, 700.0)), p = 1 / (1 + odds), old = -y * anchor

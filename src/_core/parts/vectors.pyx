@@ -4,7 +4,9 @@ import numpy as np
 
 cimport numpy as cnp
 
-from sco._core.arrays cimport doubles, elements, is_single, real_kind, real_offset, writable_doubles
+from sco._core.arrays cimport (
+    doubles, elements, is_single, optional_doubles, real_kind, real_offset, writable_doubles
+)
 from sco._core.parts.norms cimport dense_row, row_norm
 from sco._core.rows cimport Row, RowKernels, RowKernels_for
 from sco._core.runtime cimport check_interrupt, instruction_set, pieces
@@ -13,6 +15,8 @@ cnp.import_array()
 
 cdef enum:
     PIECE = 1 << 22
+    # Up to this width, plain loops beat vector kernels.
+    NARROW = 6
 
 
 def norm(v, double p):
@@ -60,14 +64,58 @@ def row_products(left, right):
     return result
 
 
-def running_sums(first, rows):
-    """first, first + rows[0], first + rows[0] + rows[1], ...: one more row than `rows` has."""
-    cdef Py_ssize_t i, j, n = len(rows), dim = np.size(first)
-    cdef const double* terms = doubles(rows, n * dim)
+def running_sums(first, rows, weights=None):
+    """first, first + weights[0]·rows[0], ...: one more row than `rows` has."""
+    cdef Py_ssize_t n = len(rows), dim = np.size(first)
     result = np.empty((n + 1, *rows.shape[1:]))
     result[0] = first
     cdef double* sums = writable_doubles(result, (n + 1) * dim)
+    accumulate(sums, dim, doubles(rows, n * dim), optional_doubles(weights, n), n, dim)
+    return result
+
+
+def total_of(first, rows):
+    """The last of the `running_sums`."""
+    cdef Py_ssize_t n = len(rows), dim = first.size
+    result = first.copy()
+    accumulate(writable_doubles(result, dim), 0, doubles(rows, n * dim), NULL, n, dim)
+    return result
+
+
+cdef void accumulate(
+    double* sums, Py_ssize_t stride, const double* terms, const double* weights, Py_ssize_t n,
+    Py_ssize_t dim,
+) noexcept:
+    """Each sum is written `stride` entries after the one before."""
+    cdef Py_ssize_t i, j
+    cdef double carried, weight
+    if dim <= NARROW:
+        for j in range(dim):
+            carried = sums[j]
+            for i in range(n):
+                carried += (1 if weights == NULL else weights[i]) * terms[i * dim + j]
+                sums[(i + 1) * stride + j] = carried
+        return
     for i in range(n):
-        for j in range(i * dim, (i + 1) * dim):
-            sums[j + dim] = sums[j] + terms[j]
+        weight = 1 if weights == NULL else weights[i]
+        for j in range(dim):
+            sums[(i + 1) * stride + j] = sums[i * stride + j] + weight * terms[i * dim + j]
+
+
+def vertices(costs):
+    """For each row of a finite matrix, the unit vector at its first least entry."""
+    cdef Py_ssize_t i, j, least, n = costs.shape[0], dim = costs.shape[1]
+    cdef const double* cost = doubles(costs, n * dim)
+    cdef double lowest
+    result = np.zeros((n, dim))
+    cdef double* w = writable_doubles(result, n * dim)
+    if dim > NARROW:
+        result[np.arange(n), costs.argmin(axis=1)] = 1
+        return result
+    for i in range(n):
+        least, lowest = 0, cost[i * dim]
+        for j in range(1, dim):
+            least = j if cost[i * dim + j] < lowest else least
+            lowest = min(lowest, cost[i * dim + j])
+        w[i * dim + least] = 1
     return result

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from sco import _checks
 from sco._checks import Array
 from sco._core.finite import all_finite
-from sco._core.parts import domains
+from sco._core.parts import domains, vectors
 from sco.problems.norms import dual_exponent, norm, norm_ratio, norming_rows
 from sco.problems.sparse_vector import SparseVector
 
@@ -221,9 +221,7 @@ class Simplex(Domain):
         return bool(w.min() >= -tol and abs(norm(w, 1) - 1) <= tol)
 
     def cheapest(self, costs: Array) -> Array:
-        vertices = np.zeros(costs.shape)
-        vertices[np.arange(len(costs)), costs.argmin(axis=1)] = 1
-        return vertices
+        return vectors.vertices(np.ascontiguousarray(costs))
 
 
 def _distance_to_vertex(point: Array, length: float) -> float:

@@ -52,6 +52,15 @@ class Loss(ABC):
         """The weighted mean of the examples' least-norm subgradients."""
 
 
+def pass_point(w: Array, sample: Sample, vectors: int) -> Array:
+    """w in float64, if a pass fits in memory that makes these many more vectors like it."""
+    vectors += w.dtype != np.float64
+    _checks.require_memory(
+        16 * len(sample) + 8 * vectors * w.size, f"a pass over {len(sample)} rows"
+    )
+    return w.astype(np.float64, copy=False)
+
+
 class ScoreLoss(Loss):
     """A function of u = ⟨w, x⟩ and a label. One more entry in w than in x is the intercept."""
 
@@ -66,11 +75,11 @@ class ScoreLoss(Loss):
     def kernel(self) -> losses.ScalarLoss: ...
 
     def values(self, w: Array, sample: Labeled | Points) -> Array:
-        point = w.astype(float, copy=False)
+        point = pass_point(w, sample, 0)
         return evaluation.losses(self.kernel(), sample.rows, sample.labels(), point)
 
     def subgradient(self, w: Array, sample: Labeled | Points) -> Array:
-        point, shares = w.astype(float, copy=False), sample.shares()
+        point, shares = pass_point(w, sample, 1), sample.shares()
         gradient = evaluation.subgradient(
             self.kernel(), sample.rows, sample.labels(), shares, point
         )

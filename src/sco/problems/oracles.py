@@ -12,7 +12,7 @@ from sco import _checks
 from sco._checks import Array
 from sco._core.parts import oracles
 from sco._core.parts.distances import distances
-from sco.problems.losses import Loss
+from sco.problems.losses import Loss, pass_point
 from sco.problems.norms import check_norm, norm_ratio
 from sco.problems.samples import Points, Sample
 
@@ -46,10 +46,10 @@ class Distance(OracleLoss):
         return norm_ratio(dim, self.p, norm)
 
     def values(self, w: Array, sample: Points) -> Array:
-        return distances(sample.rows, w.astype(float, copy=False), self.p)[0]
+        return distances(sample.rows, pass_point(w, sample, 5), self.p)[0]
 
     def subgradient(self, w: Array, sample: Points) -> Array:
-        return distances(sample.rows, w.astype(float, copy=False), self.p, sample.shares())[1]
+        return distances(sample.rows, pass_point(w, sample, 7), self.p, sample.shares())[1]
 
     def steepness(self, sample: Sample, norm: float) -> Array:
         return np.full(len(sample), self.lipschitz(sample.dim, norm))
@@ -103,10 +103,11 @@ class CustomLoss(OracleLoss):
         return self.dim or sample.dim
 
     def values(self, w: Array, sample: Points) -> Array:
-        return self.kernel(sample.dim).sweep(sample.rows, w.astype(float))[0]
+        return self.kernel(sample.dim).sweep(sample.rows, pass_point(w, sample, 1))[0]
 
     def subgradient(self, w: Array, sample: Points) -> Array:
-        return self.kernel(sample.dim).sweep(sample.rows, w.astype(float), sample.shares())[1]
+        point = pass_point(w, sample, 2)
+        return self.kernel(sample.dim).sweep(sample.rows, point, sample.shares())[1]
 
     def kernel(self, columns: int) -> oracles.Oracle:
         dim = self.dim or columns

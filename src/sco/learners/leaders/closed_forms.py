@@ -74,16 +74,20 @@ class Costs(Memory):
         return row_norms(examples, dual_exponent(self.plan.geometry.norm)) ** 2
 
     def losses(self, examples: Array, points: Array) -> Array:
-        return np.asarray(row_products(points, examples) + _penalties(self.plan, points))
+        losses = row_products(points, examples)
+        return losses + _penalties(self.plan, points) if self.plan.problem.penalty else losses
 
     def follow(self, rounds: Rounds, record: bool) -> tuple[Self, Leaders]:
-        costs = running_sums(self.costs, rounds.examples * rounds.weights[:, None])[1:]
+        costs = running_sums(self.costs, rounds.examples, rounds.weights)[1:]
         points = self._points(_finite(costs), rounds)
-        shown = slice(None) if record else slice(-1, None)
-        floors = self._floors(
-            costs[shown], points[shown], rounds.totals[1:][shown], rounds.strengths[shown]
+        floors = (
+            self._floors(costs, points, rounds.totals[1:], rounds.strengths) if record else None
         )
         return self._with(costs=costs[-1].copy()), Leaders(points, floors)
+
+    def floor(self, leader: Array, total: float, strength: float) -> float:
+        totals, strengths = np.array([total]), np.array([strength])
+        return float(self._floors(self.costs[None], leader[None], totals, strengths)[0])
 
     def _floors(self, costs: Array, points: Array, totals: Array, strengths: Array) -> Array:
         floors: Array = row_products(points, costs) + totals * _penalties(self.plan, points)
@@ -152,7 +156,7 @@ class Moments(Memory):
 
     curvature: Any = 0.0
     pull: Any = 0.0
-    floor = 0.0
+    summed = 0.0
 
     def follow(self, rounds: Rounds, record: bool) -> tuple[Self, Leaders]:
         example, old, total = rounds.examples, rounds.leader, rounds.totals[-1]
@@ -161,10 +165,10 @@ class Moments(Memory):
         h = self._regularizer(total, rounds.strengths[0])
         w = h.minimize(pull / total, curvature / total)
         # The sum is carried from one leader to the next, as its constant would cancel.
-        summed = self.floor + rounds.weights[0] * example.squared_distances(old)[0]
+        summed = self.summed + rounds.weights[0] * example.squared_distances(old)[0]
         summed += np.sum((w - old) * (curvature * (w + old) / 2 - pull))
         found = Leaders(w[None], np.array([summed + total * h.value(w)]))
-        return self._with(curvature=curvature, pull=pull, floor=summed), found
+        return self._with(curvature=curvature, pull=pull, summed=summed), found
 
 
 class Squares(Memory):
@@ -183,7 +187,7 @@ class Squares(Memory):
             # Measured from the first row, a constant column is exactly 0.
             memory.origin = self.origin if rounds.done else rows[0].copy()
             rows = rows - memory.origin
-            sums = running_sums(self.sums, rows * weights[:, None])
+            sums = running_sums(self.sums, rows, weights)
             means, memory.sums = sums / np.where(totals > 0, totals, 1)[:, None], sums[-1].copy()
             rows, weights = rows - means[:-1], weights * (totals[:-1] / totals[1:])
         triangle = Triangle(memory.factor, memory.column_squares, self.ridge)
@@ -215,8 +219,7 @@ class Constrained(Squares):
         problem = replace(self.plan.problem, intercept=False, lipschitz=None)
         h = self._regularizer(total, rounds.strengths[0])
         start = rounds.leader[: self.plan.dim]
-        found = self._solved(problem, Labeled(rows[:, :-1], rows[:, -1]), h, start)
-        return found._replace(floors=total * found.floors)
+        return self._solved(problem, Labeled(rows[:, :-1], rows[:, -1]), h, start, total)
 
 
 class Ridge(Squares):

@@ -34,11 +34,11 @@ class Rounds(NamedTuple):
 class Leaders(NamedTuple):
     """The leader after each round, and a lower bound on the sum that it minimises.
 
-    Only the last of the `floors` is needed, unless the run is recorded.
+    Unless the run is recorded, a memory may leave the `floors` to its `floor` method.
     """
 
     points: Array
-    floors: Array
+    floors: Array | None
     converged: bool = True
 
 
@@ -79,6 +79,10 @@ class Memory(ABC):
     def follow(self, rounds: Rounds, record: bool) -> tuple[Self, Leaders]:
         """The memory after these rounds, and their leaders."""
 
+    def floor(self, leader: Array, total: float, strength: float) -> float:
+        """The last round's floor, where `follow` gave none."""
+        raise NotImplementedError
+
     def _with(self, **changed: object) -> Self:
         memory = copy.copy(self)
         vars(memory).update(changed)
@@ -88,11 +92,13 @@ class Memory(ABC):
         """What is added to the mean loss, once the weights add up to `total`."""
         return Regularizer.of(self.plan.problem, strength / total, self.plan.geometry)
 
-    def _solved(self, problem: Problem, sample: Sample, h: Regularizer, w0: Array) -> Leaders:
-        """A solver's minimiser of the mean loss plus h, with a lower bound on that mean."""
+    def _solved(
+        self, problem: Problem, sample: Sample, h: Regularizer, w0: Array, total: float
+    ) -> Leaders:
+        """A solver's minimiser of the mean loss plus h, where the weights add up to `total`."""
         monitor = Monitor(self.plan.tol, None)
         w = solve(Task(problem, sample, h, w0), monitor)
-        floor = np.array([monitor.objective - monitor.gap])
+        floor = np.array([total * (monitor.objective - monitor.gap)])
         return Leaders(np.array([w], float), floor, monitor.converged)
 
 
@@ -110,11 +116,11 @@ class History(Memory):
         sample = make(*parts[:-1], weights=parts[-1])
         h = self._regularizer(total, rounds.strengths[0])
         try:
-            found = self._solved(problem, sample, h, rounds.leader)
+            found = self._solved(problem, sample, h, rounds.leader, total)
         except ValueError as error:  # an oracle's, about a row of the history and not of the user's
             error.args = (re.sub(r"^row (\d+)", r"the stream's example \1", str(error)),)
             raise
-        return self._with(parts=parts), found._replace(floors=total * found.floors)
+        return self._with(parts=parts), found
 
 
 def _arrays_of(example: Any) -> tuple[Matrix, ...]:

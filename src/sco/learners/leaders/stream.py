@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from sco import _checks
 from sco._checks import Array
 from sco._core.finite import all_finite
-from sco._core.parts.vectors import running_sums
+from sco._core.parts.vectors import running_sums, total_of
 from sco.learners.fit import Fit
 from sco.learners.leaders.closed_forms import memory_for
 from sco.learners.leaders.memory import Memory, Rounds
@@ -39,7 +39,7 @@ class _Past(NamedTuple):
     losses: float = 0.0
     squares: float = 0.0
     strength: float = 0.0
-    regret: float = 0.0
+    floor: float | None = None
     last_loss: float = 0.0
     weighted: bool = False
     unconverged: int = 0
@@ -121,6 +121,7 @@ class LeaderStream:
         with self._lock:
             plan, past, rounds = self._plan, self._past, self._past.rounds
             history = self._history() if self._record else {}
+        regret = self._regret_after(past) if rounds else 0.0
         name = "strength" if plan.seed is None else "scale"
         return Fit(
             w=past.played / rounds if rounds else past.leader.copy(),
@@ -129,8 +130,8 @@ class LeaderStream:
             intercept=bool(plan.problem.intercept),
             last=past.leader.copy(),
             mean_loss=past.losses / rounds if rounds else None,
-            regret_bound=past.regret if rounds else None,
-            guarantee=guarantee(plan, rounds, past.regret, past.weighted),
+            regret_bound=regret if rounds else None,
+            guarantee=guarantee(plan, rounds, regret, past.weighted),
             **history,
         )
 
@@ -158,7 +159,7 @@ class LeaderStream:
         examples = memory.read(sample, past.leader)
         check_lipschitz(plan.problem, sample)
 
-        t = past.rounds + np.arange(1.0, weights.size + 1)
+        t = np.arange(past.rounds + 1.0, past.rounds + weights.size + 1)
         squares = np.zeros(1)
         if plan.rule == "adaptive":
             sizes = weights * weights * memory.squares(examples, past.leader)
@@ -174,32 +175,40 @@ class LeaderStream:
         if not (math.isfinite(sums[-1]) and all_finite(leaders)):
             raise ValueError(plan.problem.loss.why_infinite)
 
-        # No fixed point's summed loss is below the leader's, less the most that Ψ can add.
-        shown = slice(-floors.size, None)
-        regrets = sums[shown] - floors + _ROUNDING * (np.abs(sums[shown]) + np.abs(floors))
-        regrets += np.where(strengths[shown] > 0, strengths[shown] * self._highest, 0)
-        regrets /= t[shown]
         seconds = past.seconds + time.perf_counter() - began
         if self._record:
+            regrets = self._regrets(sums, floors, strengths, t)
             columns = [losses, np.linspace(past.seconds, seconds, t.size + 1)[1:], regrets]
             entry = np.column_stack([*columns, played] if self._record == "w" else columns)
             self._log[past.logged + 1 :] = [entry]
         self._past = _Past(
             memory=followed,
             leader=leaders[-1].copy(),
-            played=running_sums(past.played, played)[-1].copy(),
+            played=total_of(past.played, played),
             rounds=past.rounds + t.size,
             total=float(totals[-1]),
             losses=float(sums[-1]),
             squares=float(squares[-1]),
             strength=float(strengths[-1]),
-            regret=float(regrets[-1]),
+            floor=None if floors is None else float(floors[-1]),
             last_loss=float(losses[-1]),
             weighted=past.weighted or (sample.weights is not None and bool((weights != 1).any())),
             unconverged=past.unconverged + (not converged),
             seconds=seconds,
             logged=past.logged + 1,
         )
+
+    def _regrets(self, losses: Any, floors: Any, strengths: Any, rounds: Any) -> Any:
+        """No fixed point's summed loss is below the leader's, less the most that Ψ can add."""
+        excess = losses - floors + _ROUNDING * (np.abs(losses) + np.abs(floors))
+        return (excess + np.where(strengths > 0, strengths * self._highest, 0)) / rounds
+
+    def _regret_after(self, past: _Past) -> float:
+        with np.errstate(all="ignore"):
+            floor = past.floor
+            if floor is None:
+                floor = past.memory.floor(past.leader, past.total, past.strength)
+            return float(self._regrets(past.losses, floor, past.strength, past.rounds))
 
     def _history(self) -> dict[str, Any]:
         import pandas as pd

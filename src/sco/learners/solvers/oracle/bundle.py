@@ -9,6 +9,7 @@ from sco._checks import Array
 from sco._core.parts.oracles import InfiniteLoss
 from sco.learners.solvers.monitor import Monitor
 from sco.learners.solvers.oracle.cuts import Model
+from sco.learners.solvers.oracle.descent import Expansion, descend
 from sco.learners.solvers.oracle.progress import Incumbent, lowest
 from sco.learners.solvers.task import Task
 from sco.problems.lipschitz import checked_oracle
@@ -16,6 +17,8 @@ from sco.problems.norms import norm
 from sco.problems.samples import Points
 
 _MOST_CUTS = 300
+# Plain descent gives way to the bundle if this many steps do not halve the gap.
+_PATIENCE = 4
 # A descent that gets this far from the origin is taken to have no end.
 _HORIZON = 1e60
 # The part of a slope that rounding accounts for, and of a value that a sloppy oracle does.
@@ -52,6 +55,17 @@ class _Bundle:
         self.calls += 1
         self.activity += np.square(gradient / (norm(gradient) or 1.0))
         return risk + self.h.value(w)
+
+    def newest(self) -> Expansion:
+        w, gradient = self.points[-1].copy(), self.gradients[-1].copy()
+        return Expansion(w, float(self.risks[-1]), gradient, 1.0)
+
+    def expand(self, w: Array) -> Expansion:
+        """Visits w, which becomes the centre if it is better."""
+        if (value := self.visit(w)) < self.objective:
+            self.centre, self.objective = w, value
+            self.mix[:-1], self.mix[-1] = 0, 1
+        return self.newest()
 
     def model(self) -> Model:
         """The cuts of the risk less modulus/2·‖w − centre‖²."""
@@ -94,13 +108,35 @@ class _Bundle:
 
 
 def solve(task: Task, monitor: Monitor) -> Array:
-    monitor.params["solver"] = "bundle"
     bundle = _Bundle(task)
-    best = Incumbent(monitor, bundle.centre)
+    best, start = Incumbent(monitor, bundle.centre), bundle.newest()
+    # Elsewhere no one gradient gives a gap, and only a bundle can.
+    if bundle.modulus or task.h.coercive:
+        monitor.params["solver"] = "descent"
+        stiffness = _first_weight(bundle, start.gradient) + bundle.modulus
+        if descend(
+            bundle.expand,
+            start,
+            task.h,
+            best,
+            stiffness=stiffness,
+            patience=_PATIENCE,
+            modulus=bundle.modulus,
+        ):
+            return best.w
+    monitor.params["solver"] = "bundle"
+    return _cut(bundle, best, monitor)
+
+
+def _first_weight(bundle: _Bundle, gradient: Array) -> float:
+    """The first step aims at a tenth of the objective, within a distance of 1 + ‖w‖."""
+    slope = norm(gradient) or 1.0
+    return slope * max(slope / (0.1 * abs(bundle.objective) + 1e-3), 1 / (1 + norm(bundle.centre)))
+
+
+def _cut(bundle: _Bundle, best: Incumbent, monitor: Monitor) -> Array:
     w, value, dim = bundle.centre, bundle.objective, bundle.centre.size
-    # The first step aims at a tenth of the objective, within a distance of 1 + ‖w‖.
-    slope = norm(bundle.gradients[0] / np.sqrt(bundle.shape())) or 1.0
-    weight = slope * max(slope / (0.1 * abs(value) + 1e-3), 1 / (1 + norm(w)))
+    weight = _first_weight(bundle, bundle.mix @ bundle.gradients / np.sqrt(bundle.shape()))
     mark, marked_objective, waited, flat_for = math.inf, value, 0, 0
     while waited < 100 + 3 * bundle.capacity:
         model, target = bundle.model(), monitor.target(bundle.objective)

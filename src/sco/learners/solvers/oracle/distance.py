@@ -1,7 +1,6 @@
 """Distance(p). Any u_i of dual norm 1 gives the minorant Σ share_i·⟨u_i, w − z_i⟩, and so a gap."""
 
 import math
-from collections import deque
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +9,7 @@ from sco._checks import Array
 from sco._core.parts.distances import distances
 from sco.learners.solvers.monitor import Monitor
 from sco.learners.solvers.oracle import medians, multipliers
+from sco.learners.solvers.oracle.descent import Expansion, descend
 from sco.learners.solvers.oracle.progress import Incumbent, lowest
 from sco.learners.solvers.regularizer import Regularizer
 from sco.learners.solvers.task import Task
@@ -40,7 +40,9 @@ def solve(task: Task, monitor: Monitor) -> Array:
         best.offer(w, objective.value(w), objective.risk(point) + lowest(h, slope, point))
         return best.w
     monitor.params["solver"] = "scaled descent"
-    if not _descend(objective, best, _PATIENCE if loss.p < math.inf else 0):
+    start, patience = objective.expansion(best.w), _PATIENCE if loss.p < math.inf else 0
+    stiffness = max(loss.p - 1, 1)
+    if not descend(objective.expansion, start, h, best, stiffness=stiffness, patience=patience):
         monitor.params["solver"] = "multipliers"
         multipliers.solve(sample.Z, shares, objective.p, h, objective.value, best)
     return best.w
@@ -71,41 +73,10 @@ class _Objective:
     def value(self, w: Array) -> float:
         return self.risk(w) + self.h.value(w)
 
-    def expansion(self, w: Array) -> tuple[float, Array, Array]:
-        """The risk, its gradient, and a positive diagonal that is shaped like its Hessian."""
+    def expansion(self, w: Array) -> Expansion:
         values, gradient, curvature = distances(self.sample.rows, w, self.p, self.shares, True)
         typical = float(np.median(curvature))
         floor = 1e-6 * (typical if typical > 0 else float(curvature.max()) or 1.0)
-        return float(np.sum(self.shares * values)), gradient, np.maximum(curvature, floor)
-
-
-def _descend(objective: _Objective, best: Incumbent, patience: int) -> bool:
-    """Proximal gradient steps in the diagonal metric, of Barzilai and Borwein's length.
-
-    Away from kinks the diagonal is close to the Hessian, the more so the higher the dimension.
-    Says whether the solver is done.
-    """
-    h, w = objective.h, best.w
-    risk, gradient, curvature = objective.expansion(w)
-    recent = deque([risk + h.value(w)], maxlen=5)
-    if best.offer(w, recent[0], risk + lowest(h, gradient, w)):
-        return True
-    stiffness, mark, waited = max(objective.p - 1, 1), best.gap, 0
-    while waited < patience:
-        metric = stiffness * curvature
-        trial = h.minimize(metric * w - gradient, metric)
-        risk, slope, bend = objective.expansion(trial)
-        value = risk + h.value(trial)
-        if best.offer(trial, value, risk + lowest(h, slope, trial)):
-            return True
-        mark, waited = (best.gap, 0) if best.gap < mark / 2 else (mark, waited + 1)
-        if value > max(recent) + 1e-14 * abs(value):
-            stiffness *= 4
-            continue
-        move = trial - w
-        rise, expected = np.sum(move * (slope - gradient)), np.sum(move * (move * bend))
-        if rise > 0 and expected > 0:
-            stiffness = float(np.clip(rise / expected, stiffness / 10, 10 * objective.p))
-        w, gradient, curvature = trial, slope, bend
-        recent.append(value)
-    return False
+        return Expansion(
+            w, float(np.sum(self.shares * values)), gradient, np.maximum(curvature, floor)
+        )
