@@ -1,8 +1,10 @@
 """`sco fit`, `sco predict` and `sco center`."""
 
 import csv
+import gzip
 import io
 import json
+import re
 import subprocess
 import sys
 import tracemalloc
@@ -61,10 +63,11 @@ def test_several_classes_and_columns_matched_by_name(run, options):
     assert np.loadtxt(run("predict m b.csv --scores").out.split(), delimiter=",").shape == (2, 3)
 
 
-@pytest.mark.parametrize("unit", [1, 1e-7])
-def test_regression_in_any_unit(run, unit):
+@pytest.mark.parametrize("loss", ["squared", "absolute", "huber", "quantile"])
+@pytest.mark.parametrize("unit", [1, 1e-7, 1e12])
+def test_regression_in_any_unit(run, unit, loss):
     text = "".join(f"{x},{(100 + x / 1000) * unit}\n" for x in (1000, 2000, 3000))
-    run("fit a.csv --target -1 --loss squared --out m", {"a.csv": text})
+    run(f"fit a.csv --target -1 --loss {loss} --out m", {"a.csv": text})
     assert float(run("predict m b.csv", {"b.csv": "2500\n"}).out) == pytest.approx(102.5 * unit)
 
 
@@ -205,6 +208,20 @@ def test_an_error_is_one_line(run, words, message):
     assert (out, err.count("\n")) == ("", 1)
     assert err.startswith("sco: error: ") and message in err
     assert Path("a.svm").read_text() == SVMLIGHT
+
+
+def test_the_manuals_examples(run):
+    page = (Path(__file__).parents[2] / "docs" / "command-line.md").read_text("utf-8")
+    houses = "id,area,price\n1,50,100\n2,80,170\n3,65,120\n"
+    files = {"train.svm": SVMLIGHT, "test.svm": SVMLIGHT, "houses.csv": houses}
+    Path("huge.svm.gz").write_bytes(gzip.compress(SVMLIGHT.encode()))
+    commands = re.findall(r"^sco ((?:fit|predict) [^>\n]*)", page, re.MULTILINE)
+    assert commands and all(run(words, files).out for words in commands)
+
+    table, shown = re.search(r"survey.csv\n(.*?)\$ .*?(column,value.*?)sco:", page, re.S).groups()
+    out = run("center survey.csv", {"survey.csv": table}).out
+    printed, promised = (np.genfromtxt(text.splitlines(), delimiter=",") for text in (out, shown))
+    assert_allclose(printed, promised, atol=1e-6)
 
 
 def test_fitting_svmlight_imports_neither_pandas_nor_scikit_learn(tmp_path):

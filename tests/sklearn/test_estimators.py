@@ -49,6 +49,7 @@ EXACT = {"tol": 1e-12, "max_iter": 100_000}
             linear_model.Lasso(0.1, positive=True, **EXACT),
             REAL,
         ),
+        (Classifier(C=np.inf), linear_model.LogisticRegression(C=1e12, **EXACT), BINARY),
         (Regressor(penalty=None), linear_model.LinearRegression(), REAL),
         (
             Regressor("quantile", quantile=0.8, alpha=0.01, l1_ratio=1),

@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+import threading
 import warnings
 
 import numpy as np
@@ -109,6 +110,22 @@ def test_lengths_must_match(kind):
             kind().fit(rows, Y[: len(rows)], weights)
 
 
+@pytest.mark.parametrize(
+    "name", ["loss", "alpha", "l1_ratio", "C", "positive", "domain", "solver", "tol", "n_jobs"]
+)
+def test_a_bad_parameter_is_named(name):
+    with pytest.raises((TypeError, ValueError), match=name):
+        Classifier(**{name: "no"}).fit(X, Y)
+
+
+def test_a_failed_refit_leaves_no_wrong_model():
+    model = Regressor().fit(X, Y)
+    with pytest.raises(ValueError, match="NaN"):
+        model.fit(np.full((60, 2), np.nan), Y)
+    with pytest.raises(ValueError, match="features"):
+        model.predict(X[:, :2])
+
+
 def test_a_faulty_chunk_leaves_a_stream_usable():
     model = Regressor().partial_fit(X[:30], Y[:30])
     model.predict(X)
@@ -120,7 +137,10 @@ def test_a_faulty_chunk_leaves_a_stream_usable():
 @pytest.mark.parametrize("n_jobs", [None, 2])
 def test_ctrl_c_stops_a_fit_and_its_threads(n_jobs):
     model = Classifier(solver="sgd", max_iter=10**9, n_jobs=n_jobs)
+    before = set(threading.enumerate())
     assert seconds_to_interrupt(lambda: model.fit(X, Y)) < 1
+    started = set(threading.enumerate()) - before
+    assert all(isinstance(thread, threading.Timer) for thread in started)
 
 
 def test_a_missing_extra_says_what_to_install():

@@ -53,12 +53,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--average", choices=("uniform", "linear", "tail", "last"), help="default: linear")
     add("--epochs", type=int, metavar="N", help="shuffled passes (default: 5 or more)")
     add("--seed", type=int, help="of the shuffling (default: 0)")
-    parser.epilog = "With no penalty and no domain, --l2 is 0.0001."
+    parser.epilog = (
+        "With no penalty and no domain, classifiers and the squared loss get --l2 0.0001."
+    )
 
 
 def run(args: argparse.Namespace) -> None:
     classify, loss = args.loss in models.CLASSIFICATION, _loss_of(args)
-    problem = file_options.problem_of(args, loss, intercept=args.intercept, default_l2=1e-4)
+    # Against a loss that grows only linearly, any fixed penalty would flatten large targets.
+    l2 = 1e-4 if classify or args.loss == "squared" else 0
+    problem = file_options.problem_of(args, loss, intercept=args.intercept, default_l2=l2)
     learner = _learner_of(args)
     _check_destination(args.out, args.file)
     labels = "classes" if classify else "numbers"

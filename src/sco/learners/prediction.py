@@ -11,6 +11,7 @@ from sco._core.rows import Rows
 from sco.problems.matrices import Matrix, as_matrix
 
 _CONVERTED_AT_ONCE = 1 << 16  # entries, to float64
+_PRODUCTS_AT_ONCE = 1 << 27  # between chances for Ctrl-C
 _NARROW = 16  # columns, below which the core's cost for each row shows
 
 
@@ -44,7 +45,8 @@ def _by_blas(X: Array, columns: Array) -> Array | None:
     if columns.ndim == 1 and X.flags.c_contiguous and X.dtype.char in "df" and dim >= _NARROW:
         return None
     scores = np.empty((n, *columns.shape[1:]))
-    step = n if X.dtype == float else max(256, _CONVERTED_AT_ONCE // dim)
+    step = _PRODUCTS_AT_ONCE // columns.size if X.dtype == float else _CONVERTED_AT_ONCE // dim
+    step = max(step, 32)
     with np.errstate(all="ignore"):
         for first in range(0, n, step):
             np.matmul(X[first : first + step], columns, scores[first : first + step])

@@ -7,7 +7,6 @@ from typing import Any, ClassVar
 import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state
-from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import validate_data
 
 from sco import _checks
@@ -20,8 +19,10 @@ from sco.learners.solvers.scores import METHODS
 from sco.problems import Box, Problem, Sample
 from sco.problems.losses import Loss
 from sco.problems.matrices import Matrix
+from sco.sklearn.threads import for_each
 
 FLOATS = (np.float64, np.float32)
+_FLAGS = (bool, np.bool_)
 _PENALTIES = ("elasticnet", "l2", "l1", None)
 _SOLVERS = ("auto", "sgd", *METHODS)
 
@@ -101,6 +102,8 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         l1_ratio = float(penalty == "l1")
         if penalty == "elasticnet":
             l1_ratio = _checks.number("l1_ratio", self.l1_ratio, 0, 1)
+        if not isinstance(self.positive, _FLAGS):
+            raise TypeError(f"positive must be True or False, not {self.positive!r}")
         if self.positive and self.domain is not None:
             raise ValueError(
                 f"positive=True does not go with domain={self.domain!r}; "
@@ -131,7 +134,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
                 learner = self._online(starts[k], epochs, bool(self.shuffle), seed)
                 return learner.fit(problem, sample)
 
-            fit = models.combined(self._for_each(fit_one, count))
+            fit = models.combined(for_each(fit_one, count, self.n_jobs))
         else:
 
             def solve_one(k: int) -> Fit:
@@ -139,7 +142,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
                 learner = ERM(solver=self.solver, tol=tol, max_iter=self.max_iter, w0=starts[k])
                 return learner.fit(problem, sample_of(k))
 
-            fit = models.combined(self._for_each(solve_one, count))
+            fit = models.combined(for_each(solve_one, count, self.n_jobs))
             self.n_iter_ = fit.n_iter
         self.__dict__.update(self._attributes(fit.w.reshape(count, -1)))
         self.gap_ = math.inf if fit.gap is None else fit.gap
@@ -153,7 +156,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             starts = self._starts(problem, count, warm=True)
             runs = [self._online(w0).start(problem, self.n_features_in_) for w0 in starts]
         try:
-            self._for_each(lambda k: runs[k].update(sample_of(k)), count)
+            for_each(lambda k: runs[k].update(sample_of(k)), count, self.n_jobs)
             self._runs, self._settings = runs, settings
         finally:
             # A stream that goes on keeps the rows before a faulty one.
@@ -189,7 +192,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         self, w0: Array | None, epochs: int = 1, shuffle: bool = False, seed: int = 0
     ) -> SGD:
         average = self.average
-        if isinstance(average, bool | np.bool_):
+        if isinstance(average, _FLAGS):
             average = "linear" if average else "last"
         return SGD(
             step=self.step, average=average, w0=w0, epochs=epochs, shuffle=shuffle, seed=seed
@@ -204,12 +207,6 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         if isinstance(self.random_state, int | np.integer):
             return _checks.integer("random_state", self.random_state, 0)
         return int(check_random_state(self.random_state).random_sample() * 2**53)
-
-    def _for_each(self, work: Callable[[int], Any], count: int) -> list[Any]:
-        if count == 1 or self.n_jobs in (None, 1):
-            return [work(k) for k in range(count)]
-        jobs = Parallel(self.n_jobs, require="sharedmem")
-        return list(jobs(delayed(work)(k) for k in range(count)))
 
     def _plain(self, X: Any, reset: bool, formats: tuple[str, ...] = ()) -> Matrix | None:
         """X as a matrix, or None if it needs scikit-learn's checks.

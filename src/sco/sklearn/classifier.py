@@ -98,9 +98,8 @@ class Classifier(ClassifierMixin, LinearModel):  # type: ignore[misc]
         weights = self._weigh(classes, codes, weights_of(sample_weight, len(y)))
         alpha = self.alpha
         if self.C is not None:
-            alpha = (
-                1 / _checks.positive("C", self.C) / (len(y) if weights is None else weights.sum())
-            )
+            n = len(y) if weights is None else weights.sum()
+            alpha = 0 if np.inf == self.C else 1 / _checks.positive("C", self.C) / n
         self._learn(self._problem(alpha), *_one_vs_rest(X, codes, weights, len(classes)))
         self.classes_ = classes
         return self

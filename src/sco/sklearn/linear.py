@@ -46,6 +46,8 @@ class LinearModel(Estimator):
         if (rows := self._plain(X, False, ("csr", "csc"))) is None:
             rows = validate_data(self, _safe(X), reset=False, **_CHECKS)
         coef = np.atleast_2d(self.coef_)
+        if coef.shape[1] != rows.shape[1]:  # as after a fit that failed
+            raise ValueError(f"X has {rows.shape[1]} features, but coef_ has {coef.shape[1]}")
         scores = scores_of(rows, coef[0] if len(coef) == 1 else coef)
         scores += self.intercept_
         return scores
