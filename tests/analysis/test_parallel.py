@@ -5,7 +5,6 @@ import time
 import warnings
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from multiprocessing import get_context
-from types import SimpleNamespace
 
 import numpy as np
 import psutil
@@ -61,7 +60,7 @@ def test_blas_has_one_thread_during_trials_only():
 
 
 def test_trials_that_fill_the_memory_run_one_at_a_time(eager, monkeypatch):
-    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=320 << 20))
+    monkeypatch.setattr("sco._checks.available_memory", lambda: 320 << 20)
 
     def hungry(_):
         block = np.ones(8 << 20)

@@ -10,6 +10,7 @@ import time
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from sco import _checks
 from sco._core import runtime
 from sco.analysis.backlog import Backlog, Batch, in_turns
 from sco.analysis.batches import can_travel, run_batch, run_keyed, start_worker
@@ -83,9 +84,7 @@ class _Workers:
 
     def width(self, backlog: Backlog) -> int:
         """How many of its trials may run side by side."""
-        import psutil
-
-        spare = 0.8 * psutil.virtual_memory().available
+        spare = 0.8 * _checks.available_memory()
         return max(1, min(self.cores, int(spare / (backlog.peak_bytes + _WORKER_BYTES))))
 
     def side_by_side(self, backlogs: Sequence[Backlog], width: int) -> None:
@@ -94,7 +93,7 @@ class _Workers:
             lost = self.dispatch(in_turns(backlogs), width, self.cores // min(width, unsent))
             survived = [self.alone(batch) for batch in lost]
             unexplained_deaths += bool(lost) and all(survived)
-            # Trials that die only in company are short of memory, as under a container's limit.
+            # Trials that die only in company need more memory than the first ones did.
             if unexplained_deaths == 2:
                 width, unexplained_deaths = width // 2, 0
         for batch in in_turns(backlogs):

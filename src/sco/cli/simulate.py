@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import sco
-from sco import instances
+from sco import _checks, instances
 from sco._atomic import replacing
 from sco.analysis.trials import AnyLearner
 from sco.cli import study_report
@@ -114,9 +114,7 @@ def _instance(name: str, n: int, dim: Any) -> instances.Instance:
 
 def _fits(dim: int) -> bool:
     """Whether SGD has room for its two vectors."""
-    import psutil
-
-    return 16 * dim < psutil.virtual_memory().available
+    return 16 * dim < _checks.available_memory()
 
 
 def _learners(name: str, n: int) -> dict[str, AnyLearner]:

@@ -40,7 +40,7 @@ def report(
     )
     key = [f"{term:16}{meaning}" for term, meaning in _KEY.items() if unseen or term != "unseen"]
     parts = [textwrap.fill(opening, _WIDTH), _table(results, dims, unseen), "\n".join(key)]
-    if name == "shift" and any(map(any, unseen.values())):
+    if name == "shift" and any(map(any, unseen.values())) and "failures" not in results.attrs:
         parts.append(textwrap.fill(_lesson(results, unseen), _WIDTH))
     return "\n\n".join(parts)
 
