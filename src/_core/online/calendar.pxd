@@ -3,8 +3,10 @@
 
 from libc.string cimport memset
 
+from sco._core.runtime cimport prefetch
+
 cdef enum:
-    PAGE = 8  # the end of the page before it, then coordinates
+    PAGE = 16  # the end of the page before it, then coordinates
 
 
 # It takes the first page. Then come the ends of the days' chains (0 if empty), and their pages.
@@ -14,7 +16,7 @@ cdef struct Calendar:
 
 
 cdef inline Py_ssize_t most_days(Py_ssize_t dim) noexcept nogil:
-    return PAGE * (4 + dim // (16 * PAGE))
+    return PAGE * (4 + dim // (32 * PAGE))
 
 
 cdef inline Py_ssize_t calendar_words(Py_ssize_t dim) noexcept nogil:
@@ -51,6 +53,7 @@ cdef inline bint file(Calendar* calendar, Py_ssize_t j, double level) noexcept n
         words(calendar)[calendar.used] = end
         end = calendar.used + 1
         calendar.used += PAGE
+        prefetch(words(calendar) + min(calendar.used + 8 * PAGE, calendar.room - 1))
     words(calendar)[end], chain[0] = j, end + 1
     return True
 

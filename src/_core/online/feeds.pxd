@@ -1,11 +1,20 @@
 cimport cython
-from libc.math cimport INFINITY, isfinite
+from libc.math cimport isfinite
 
-from sco._core.arrays cimport real_offset
 from sco._core.online.iterate cimport Gradient, Iterate
-from sco._core.online.kernels cimport prefetch_far
-from sco._core.parts.losses cimport ScalarLoss, accepts
-from sco._core.rows cimport RowKernels, Rows, fetch
+from sco._core.online.kernels cimport CELL_GROUP, Coming
+from sco._core.online.margins cimport hinge, split_logistic
+from sco._core.parts.losses cimport ScalarLoss
+from sco._core.rows cimport Row, RowKernels, Rows, Storage, locate
+from sco._core.runtime cimport prefetch
+
+cdef enum:
+    MOST_PREFETCHED = 512  # entries of a sparse row
+    SHORT_SPARSE_ROW = 32  # its round is over too soon to wait for the next one's cells
+
+
+cdef enum Formula:
+    HINGE, LOGISTIC, ANY_OTHER
 
 
 # A position in a pass over `count` examples, in the given order or, if that is NULL, their own.
@@ -46,8 +55,6 @@ cdef class RowFeed(Feed):
     # Dense rows are prefetched this many rows ahead, and this many bytes beyond that.
     cdef Py_ssize_t lead, lead_bytes
 
-    cdef void look_ahead(self, const Cursor* cursor, Gradient* g) noexcept nogil
-    cdef void prefetch_rows(self, const Cursor* cursor) noexcept nogil
     # `evaluate` for example i, given in g.row and g.label.
     cdef int assess(
         self, Iterate iterate, double intercept, Py_ssize_t i, Gradient* g
@@ -57,10 +64,10 @@ cdef class RowFeed(Feed):
 @cython.final
 cdef class Scores(RowFeed):
     cdef ScalarLoss loss
+    cdef Formula formula
     cdef bint has_intercept
     cdef double max_slope
-
-    cdef int check_steepness(self, Iterate iterate, Py_ssize_t i, const Gradient* g) except -1 nogil
+    cdef double safe_squares  # a row with no larger square is finite, and within the limit
 
 
 # Raises for row i, whose square is not finite.
@@ -72,43 +79,38 @@ cdef inline int measure_finite(Iterate iterate, Py_ssize_t i, Gradient* g) excep
     return 0 if isfinite(g.squares) else refuse_row(i, g)
 
 
-cdef inline const void* dense_values(
-    RowFeed feed, const Cursor* cursor, Py_ssize_t lead
-) noexcept nogil:
-    cdef Py_ssize_t start = upcoming(cursor, lead) * feed.columns
-    return real_offset(feed.rows.borrowed.values, start, feed.rows.borrowed.single)
-
-
-cdef inline int fetch_example(
-    RowFeed feed, const Cursor* cursor, Py_ssize_t i, Py_ssize_t measured, Gradient* g
-) except -1 nogil:
-    """Sets the row, its label, and what to prefetch while the row `measured` ahead is measured."""
-    fetch(feed.rows, i, &g.row)
-    if g.row.indices == NULL:
-        g.ahead = <const char*>dense_values(feed, cursor, measured + feed.lead) + feed.lead_bytes
+cdef inline void evaluate_score(Scores feed, double intercept, Gradient* g) noexcept nogil:
+    """The loss and its slope, once the row has been measured."""
+    cdef double slope, u = g.inner + intercept if feed.has_intercept else g.inner
+    g.tail = 0
+    if feed.formula == HINGE:
+        g.value = hinge(u, g.label, &g.slope)
+    elif feed.formula == LOGISTIC:
+        g.value = split_logistic(u, g.label, &g.slope, &g.tail)
     else:
-        feed.look_ahead(cursor, g)
-    if feed.labelled:
-        if cursor.order != NULL:
-            prefetch_far(feed.labels + upcoming(cursor, 16))
-        g.label = feed.labels[i]
-    return 0
+        g.value = feed.loss.evaluate(u, g.label, &slope)
+        g.slope = slope
+    g.intercept = g.slope if feed.has_intercept else 0
 
 
-cdef inline int score(
-    Scores feed, Iterate iterate, double intercept, Py_ssize_t i, Gradient* g
-) except -1 nogil:
-    """`assess`, once the row has been measured."""
-    if feed.labelled and not accepts(feed.loss, g.label):
-        return feed.loss.refuse_label(i, g.label)
-    if not isfinite(g.squares):
-        return refuse_row(i, g)
-    if feed.steepest < INFINITY and not (
-        feed.dual_norm >= 2
-        and feed.max_slope**2 * (g.squares + feed.has_intercept) <= feed.steepest**2
-    ):
-        feed.check_steepness(iterate, i, g)
-    g.value = feed.loss.evaluate(g.inner + intercept, g.label, &g.slope)
-    if feed.has_intercept:
-        g.intercept = g.slope
-    return 0
+cdef inline void look_ahead(Rows rows, const Cursor* cursor, Gradient* g) noexcept nogil:
+    """Names what to prefetch while the sparse row in g is measured."""
+    cdef const Storage* storage = rows.storage
+    cdef Py_ssize_t lead = 3 if storage.stored < SHORT_SPARSE_ROW * rows.n else 1
+    cdef Py_ssize_t width = 8 if storage.wide else 4
+    cdef size_t last_group = <size_t>storage.indices + (storage.stored - CELL_GROUP) * width
+    cdef Row row
+    g.coming = Coming(NULL, g.row.values, g.row.indices, 0, 1)
+    if storage.wide != g.row.wide or storage.stored < CELL_GROUP:
+        return
+    if cursor.order != NULL:
+        prefetch(cursor.order + min(cursor.position + 96, cursor.count - 1))
+        prefetch(<const char*>storage.starts + upcoming(cursor, 32) * width)
+    if locate(rows, storage, upcoming(cursor, lead), &row):
+        # A short row is covered by a whole group, which must lie within the matrix.
+        g.coming.columns = <const void*>min(<size_t>row.indices, last_group)
+        g.coming.column_count = max(row.count, <Py_ssize_t>CELL_GROUP)
+        g.coming.column_count = min(g.coming.column_count, <Py_ssize_t>MOST_PREFETCHED)
+    if locate(rows, storage, upcoming(cursor, 3 + 3 * lead), &row):
+        g.coming.values, g.coming.indices = row.values, row.indices
+        g.coming.entry_count = min(row.count, <Py_ssize_t>MOST_PREFETCHED)

@@ -4,24 +4,25 @@ import numpy as np
 
 cimport cython
 cimport numpy as cnp
-from libc.math cimport INFINITY
+from libc.float cimport DBL_MAX
+from libc.math cimport INFINITY, log1p
 from libc.string cimport memset
 
-from sco._core.arrays cimport doubles, optional_doubles, writable_doubles
-from sco._core.online.kernels cimport CELL_GROUP, prefetch_far
-from sco._core.parts.losses cimport ScalarLoss
+from sco._core.arrays cimport doubles, optional_doubles, real_offset, writable_doubles
+from sco._core.parts.losses cimport ScalarLoss, accepts
 from sco._core.parts.norms cimport dense_row
 from sco._core.parts.oracles cimport Oracle
 from sco._core.parts.steepness cimport row_steepness
-from sco._core.rows cimport Row, RowKernels_for, add_scaled, locate, refuse_entries
-from sco._core.runtime cimport check_interrupt, instruction_set
+from sco._core.rows cimport RowKernels_for, add_scaled, fetch, refuse_entries
+from sco._core.runtime cimport check_interrupt, instruction_set, prefetch
+
+from sco._core.parts.losses import Hinge, Logistic
 
 cnp.import_array()
 
 cdef enum:
     PREFETCH_BYTES = 6144  # how far ahead dense rows are asked for
     LONG_ROW_BYTES = 1 << 16  # a longer row would leave the cache before its turn
-    MOST_PREFETCHED = 512  # entries of a sparse row
     UNKNOWN_COST = 1 << 18  # of a user's function
 
 
@@ -84,55 +85,24 @@ cdef class RowFeed(Feed):
     cdef int evaluate(
         self, Iterate iterate, double intercept, const Cursor* cursor, Gradient* g
     ) except -1 nogil:
-        cdef Py_ssize_t i = upcoming(cursor, 0)
-        fetch_example(self, cursor, i, 0, g)
-        self.assess(iterate, intercept, i, g)
-        if g.row.indices != NULL:
-            self.prefetch_rows(cursor)
-        return 0
-
-    cdef void look_ahead(self, const Cursor* cursor, Gradient* g) noexcept nogil:
-        """Names the cells of a coming sparse row, to prefetch while this one is measured."""
-        cdef Row coming
-        g.ahead_count = 0
-        if peek(self.rows, upcoming(cursor, 2), &coming) and coming.wide == g.row.wide:
-            g.ahead, g.ahead_count = coming.indices, coming.count
-            if coming.count < CELL_GROUP and self.rows.storage.stored >= CELL_GROUP:
-                g.ahead, g.ahead_count = whole_group(self.rows, &coming), CELL_GROUP
-
-    cdef void prefetch_rows(self, const Cursor* cursor) noexcept nogil:
-        """Asks for the start of a far sparse row, and the entries of a nearer one."""
-        cdef Py_ssize_t width = 8 if self.rows.storage.wide else 4
-        cdef Row coming
-        prefetch_far(<const char*>self.rows.storage.starts + upcoming(cursor, 16) * width)
-        if peek(self.rows, upcoming(cursor, 6), &coming):
-            prefetch_span(coming.indices, coming.count * width)
-            prefetch_span(coming.values, coming.count * (4 if coming.single else 8))
+        cdef Py_ssize_t i = upcoming(cursor, 0), start
+        fetch(self.rows, i, &g.row)
+        if self.rows.sparse:
+            look_ahead(self.rows, cursor, g)
+        else:
+            start = upcoming(cursor, self.lead) * self.columns
+            g.ahead = real_offset(self.rows.borrowed.values, start, g.row.single)
+            g.ahead = <const char*>g.ahead + self.lead_bytes
+        if self.labelled:
+            prefetch(self.labels + upcoming(cursor, 16))
+            g.label = self.labels[i]
+        return self.assess(iterate, intercept, i, g)
 
     cdef int assess(
         self, Iterate iterate, double intercept, Py_ssize_t i, Gradient* g
     ) except -1 nogil:
         with gil:
             raise NotImplementedError
-
-
-cdef inline bint peek(Rows rows, Py_ssize_t i, Row* row) noexcept nogil:
-    if not locate(rows, rows.storage, i, row):
-        return False
-    row.count = min(row.count, <Py_ssize_t>MOST_PREFETCHED)
-    return True
-
-
-cdef inline const void* whole_group(Rows rows, const Row* row) noexcept nogil:
-    """A group of indices that lies within the matrix, and covers this short row."""
-    cdef Py_ssize_t last = (rows.storage.stored - CELL_GROUP) * (8 if row.wide else 4)
-    return <const void*>min(<size_t>row.indices, <size_t>rows.storage.indices + last)
-
-
-cdef inline void prefetch_span(const void* start, Py_ssize_t size) noexcept nogil:
-    cdef size_t line
-    for line in range(<size_t>start // 64, (<size_t>start + size + 63) // 64):
-        prefetch_far(<const void*>(line * 64))
 
 
 @cython.final
@@ -142,19 +112,29 @@ cdef class Scores(RowFeed):
     def __cinit__(self, dim, ScalarLoss loss not None, labelled, intercept, max_slope):
         self.columns, self.loss, self.labelled = dim, loss, labelled
         self.has_intercept, self.max_slope = intercept, max_slope
+        self.formula = (
+            HINGE if type(loss) is Hinge else LOGISTIC if type(loss) is Logistic else ANY_OTHER
+        )
+        self.safe_squares = DBL_MAX
+
+    def limit(self, double steepest, double dual_norm, contradiction):
+        RowFeed.limit(self, steepest, dual_norm, contradiction)
+        self.safe_squares = min((steepest / self.max_slope) ** 2 - self.has_intercept, DBL_MAX)
+        if dual_norm < 2 or self.max_slope == INFINITY:
+            self.safe_squares = -1
 
     cdef int assess(
         self, Iterate iterate, double intercept, Py_ssize_t i, Gradient* g
     ) except -1 nogil:
-        iterate.measure(g)
-        return score(self, iterate, intercept, i, g)
-
-    cdef int check_steepness(
-        self, Iterate iterate, Py_ssize_t i, const Gradient* g
-    ) except -1 nogil:
-        return self.hold_to_limit(i, row_steepness(
-            self.loss, iterate.domain, &g.row, g.label, self.has_intercept, self.dual_norm
-        ))
+        if self.labelled and not accepts(self.loss, g.label):
+            return self.loss.refuse_label(i, g.label)
+        measure_finite(iterate, i, g)
+        if g.squares > self.safe_squares:
+            self.hold_to_limit(i, row_steepness(
+                self.loss, iterate.domain, &g.row, g.label, self.has_intercept, self.dual_norm
+            ))
+        evaluate_score(self, intercept, g)
+        return 0
 
 
 @cython.final
@@ -205,7 +185,7 @@ cdef class Batches(Feed):
                 continue
             inner.position = i
             self.examples.evaluate(iterate, intercept, &inner, &one)
-            g.value += self.shares[i] * one.value
+            g.value += self.shares[i] * (one.value + log1p(one.tail))
             g.label = max(g.label, abs(one.label))
             g.intercept += self.shares[i] * one.intercept
             if one.slope:

@@ -1,4 +1,4 @@
-from sco._core.online.kernels cimport Products, StepKernels
+from sco._core.online.kernels cimport Coming, Products, StepKernels
 from sco._core.parts.domains cimport Domain
 from sco._core.rows cimport Row, RowKernels
 
@@ -6,18 +6,20 @@ from sco._core.rows cimport Row, RowKernels
 # One example's loss at w, and its subgradient: slope·row, followed by `intercept`.
 cdef struct Gradient:
     Row row
-    double label, value, slope, intercept
+    double label, slope, intercept
+    double value, tail  # the loss is value + log1p(tail)
     double inner  # ⟨w, row⟩
     double squares  # ‖row‖²
     double overlap  # ⟨values, row⟩
-    # What to prefetch: a dense row that is coming, or the indices of a sparse one.
+    # What to prefetch while a dense row is measured, and while a sparse one is.
     const void* ahead
-    Py_ssize_t ahead_count
+    Coming coming
 
 
 # θ becomes carry·θ − step·(slope·row + l2·w), and w follows from θ and the threshold step·l1.
 cdef struct Move:
     double step, carry, slope, l2, l1
+    double weight  # the example's, which the last three include
     double share, shares  # the played point's weight in the average, and the sum so far
 
 
@@ -74,13 +76,14 @@ cdef class Iterate:
 
 cdef inline Products multiply(Iterate iterate, const Gradient* g) noexcept nogil:
     """⟨values, row⟩ and ‖row‖²."""
+    cdef Coming coming = g.coming  # so that the caller's g may stay in registers
     if g.row.indices == NULL:
         return iterate.kernels.measure(
             iterate.values, g.row.values, g.row.count, g.row.single, g.ahead
         )
     return iterate.kernels.measure_cells(
         iterate.values, iterate.stride, g.row.values, g.row.indices, g.row.count, g.row.single,
-        g.row.wide, g.ahead, g.ahead_count,
+        g.row.wide, &coming,
     )
 
 

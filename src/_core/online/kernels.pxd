@@ -2,10 +2,17 @@ cdef extern from "simd/steps.h" nogil:
     enum:
         CELL_GROUP
 
-    void prefetch_far(const void* address) noexcept
+    ctypedef struct Coming:
+        const void* columns
+        const void* values
+        const void* indices
+        Py_ssize_t column_count, entry_count
 
     ctypedef struct Products:
         double inner, squares
+
+    ctypedef struct Tally:
+        double level, played, discount, count, size, mass
 
     ctypedef struct StepKernels:
         Products (*measure)(
@@ -20,11 +27,13 @@ cdef extern from "simd/steps.h" nogil:
         ) noexcept nogil
         Products (*measure_cells)(
             const double*, Py_ssize_t, const void*, const void*, Py_ssize_t, bint, bint,
-            const void*, Py_ssize_t,
+            const Coming*,
         ) noexcept nogil
         void (*move_cells)(
             double*, bint, double, double, const void*, const void*, Py_ssize_t, bint, bint
         ) noexcept nogil
+        void (*shrink)(double*, const double*, double, Py_ssize_t) noexcept nogil
+        void (*rekey)(Tally*, double*, double*, double, Py_ssize_t) noexcept nogil
         void (*blend)(double*, double, const double*, double, Py_ssize_t) noexcept nogil
         double (*largest)(const void*, Py_ssize_t, bint, bint) noexcept nogil
         double (*absolute_sum)(const double*, Py_ssize_t) noexcept nogil

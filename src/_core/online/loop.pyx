@@ -6,28 +6,31 @@ import numpy as np
 
 cimport cython
 cimport numpy as cnp
+from cpython.object cimport PyObject, PyTypeObject
 from cpython.pythread cimport PyThread_get_thread_ident
 from cpython.time cimport perf_counter
-from libc.math cimport INFINITY, isfinite
+from libc.math cimport isfinite, log1p
 from libc.stdint cimport uint64_t
 from libc.string cimport memset
 
 from sco._core.arrays cimport doubles, elements, is_single, optional_doubles, writable_doubles
 from sco._core.masked.generator cimport random_word
-from sco._core.online.feeds cimport (
-    Cursor, Feed, RowFeed, Scores, dense_values, fetch_example, measure_finite, score, upcoming
-)
-from sco._core.online.iterate cimport Gradient, Iterate, Move, multiply, set_products
-from sco._core.online.kernels cimport prefetch_far
+from sco._core.online.feeds cimport Cursor, Feed, RowFeed, Scores, measure_finite, upcoming
+from sco._core.online.iterate cimport Gradient, Iterate, Move, Sums
 from sco._core.online.pace cimport (
-    FREE, RANDOM, SCHEDULE, Average, Progress, Rule, Settings, account, account_diagonal,
-    average_share, free_reach, hold_step, regret_with, step_intercept, step_size,
+    RANDOM, SCHEDULE, Average, Progress, Round, Rule, Settings, average_share, book, choose_step,
+    euclidean_gradient, is_sound, open_round, regret_with,
 )
-from sco._core.online.scaled cimport Following, Scaled, advance_scaled
+from sco._core.online.scaled cimport Scaled
+from sco._core.online.steady cimport Course, play_steadily
 from sco._core.parts.norms cimport dense_row
-from sco._core.runtime cimport check_interrupt
+from sco._core.rows cimport Rows, fetch
+from sco._core.runtime cimport check_interrupt, prefetch
 
 cnp.import_array()
+
+cdef extern from "Python.h":
+    bint has_type "Py_IS_TYPE"(PyObject*, PyTypeObject*) noexcept nogil
 
 cdef dict RULES = {"constant": 0, "schedule": 1, "1/√t": 2, "1/t": 3, "adaptive": 4, "free": 5}
 cdef dict AVERAGES = {"uniform": 0, "linear": 1, "tail": 2, "random": 3, "last": 4}
@@ -38,17 +41,6 @@ cdef enum:
     SCHEDULE_BLOCK = 4096
     FIGURES = 3  # a round's record: loss, seconds and regret bound, and perhaps the point
 
-# Squares stay below this, which leaves room for the lazy scale.
-cdef double LARGEST_SQUARE = 1e260
-# A loss this far above the squares of the labels, and of w_1's scores, comes from divergence.
-cdef double RUNAWAY = 1e20
-
-# Rounds are compiled twice: for any feed and iterate, and, with no call between their parts, for
-# the commonest pair, `Scores` and `Scaled`.
-ctypedef fused Player:
-    Scaled
-    Iterate
-
 
 cdef class Loop:
     """Subclasses supply `_use`, `_step`, `_failure` and `_reserve`, for all that is not hot."""
@@ -57,11 +49,12 @@ cdef class Loop:
     cdef public Progress _progress
     cdef public Iterate _iterate
     cdef public RowFeed _row_feed  # if set, `step` needs no Python
-    cdef public bint _dense  # whether the iterate takes dense rows
+    cdef public str _sparse_layout  # the one for sparse rows of that feed
+    cdef public str _layout  # the iterate's; none is made until an example shows which suits
     cdef public double _seconds
-    cdef readonly double _loss
+    cdef double last_loss, last_tail
     cdef readonly object _plan, _log
-    cdef bint intercept, watches, euclidean
+    cdef bint euclidean
     cdef uint64_t seed
     cdef long holder
     cdef double started
@@ -81,58 +74,66 @@ cdef class Loop:
         self._progress.intercept = settings.first_intercept = plan.first_intercept
         settings.first_size = (<double>plan.first_length) ** 2 + settings.first_intercept**2
         settings.dim, settings.horizon = plan.dim, min(plan.horizon or 0, 1 << 62)
-        self._plan, self.intercept, self.watches = plan, plan.intercept, plan.may_diverge
+        settings.watches_loss, settings.watches_swing = plan.loss_may_diverge, plan.l2_may_diverge
+        self._plan, settings.intercept = plan, plan.intercept
         self.euclidean, self.seed = plan.dual_norm == 2, plan.seed & 0xFFFFFFFFFFFFFFFF
-        self._progress.next_pick = 1
+        self._progress.next_pick, self._layout = 1, ""
 
     def step(self, x, y=None):
         """Play one round on the example (x, y), and return the loss suffered."""
         cdef Gradient g
         cdef RowFeed feed = self._row_feed
+        cdef Rows rows = None
         if not (
             feed is not None
             and (y is not None) == feed.labelled
             and (y is None or isinstance(y, (float, int)) or isinstance(y, NUMPY_REALS))
-            and is_row(x, feed.columns)
         ):
             return self._step(x, y)
+        if not is_row(x, feed.columns):
+            rows = sparse_row(x, feed.columns)
+            if rows is None:
+                return self._step(x, y)
         memset(&g, 0, sizeof(g))
         if y is not None:
             g.label = y
         self.enter()
         try:
-            self.begin_round(x, feed.columns, &g)
+            if rows is None:
+                self.begin_dense(x, feed.columns, &g)
+            else:
+                self.begin_round(self._sparse_layout)
+                fetch(rows, 0, &g.row)
             feed.assess(self._iterate, self._progress.intercept, self._progress.rounds, &g)
             self.end_round(&g)
         finally:
             self.holder = 0
-        return self._loss
+        return self.loss()
 
     def _step_gradient(self, gradient):
         cdef Gradient g
         cdef Py_ssize_t dim = self.settings.dim
         memset(&g, 0, sizeof(g))
-        cdef const double* entries = doubles(gradient, dim + self.intercept)
+        cdef bint intercept = self.settings.intercept
+        cdef const double* entries = doubles(gradient, dim + intercept)
         self.enter()
         try:
-            self.begin_round(gradient, dim, &g)
+            self.begin_dense(gradient, dim, &g)
             measure_finite(self._iterate, self._progress.rounds, &g)
-            g.slope, g.intercept = 1, entries[dim] if self.intercept else 0
+            g.slope, g.intercept = 1, entries[dim] if intercept else 0
             g.value = g.label = g.inner + g.intercept * self._progress.intercept
             self.end_round(&g)
             self._progress.linearised = True
         finally:
             self.holder = 0
-        return self._loss
+        return self.loss()
 
     def _consume(self, Feed feed not None, weights, Py_ssize_t epochs, bint shuffle):
         """Plays the feed's examples, but for those of weight 0. The caller holds the loop."""
         cdef const double* weight = optional_doubles(weights, feed.n)
         cdef Cursor cursor = Cursor(NULL, 0, feed.n)
         cdef Py_ssize_t _epoch
-        cdef Iterate iterate = self._iterate
-        cdef bint common = type(feed) is Scores and type(iterate) is Scaled
-        if iterate is None or feed.dim != iterate.dim:
+        if self._iterate is None or feed.dim != self._iterate.dim:
             raise ValueError("the iterate does not fit these examples")
         order = None
         if weights is not None and not weights.all():
@@ -147,10 +148,11 @@ cdef class Loop:
             for _epoch in range(epochs if cursor.count else 0):
                 if shuffle:
                     self.permute(<Py_ssize_t*>cursor.order, cursor.count)
-                if common:
-                    play_pass[Scaled](self, <Scaled>iterate, feed, cursor, weight)
-                else:
-                    play_pass[Iterate](self, iterate, feed, cursor, weight)
+                play_pass(self, feed, cursor, weight)
+
+    @property
+    def _loss(self):
+        return self.loss()
 
     def __enter__(self):
         self.enter()
@@ -164,7 +166,8 @@ cdef class Loop:
         if not past.rounds:
             return 0, None, None, None, 0.0
         regret = regret_with(&self.settings, past, past.noise)
-        return past.rounds, past.losses / past.rounds, past.step, regret, past.shares
+        mean_loss = (past.losses + log1p(past.tail)) / past.rounds
+        return past.rounds, mean_loss, past.step, regret, past.shares
 
     def _prior_regret(self, double lipschitz):
         """The regret bound for any examples that steep, or None if it would not fit the run."""
@@ -175,7 +178,7 @@ cdef class Loop:
 
     def _adopt_log(self, log):
         self.log_rows, self.log_width = log.shape
-        if self.log_width not in (FIGURES, FIGURES + self.settings.dim + self.intercept):
+        if self.log_width not in (FIGURES, FIGURES + self.settings.dim + self.settings.intercept):
             raise ValueError("the record has the wrong width")
         self.log, self._log = writable_doubles(log, log.size), log
 
@@ -199,18 +202,61 @@ cdef class Loop:
         return 0
 
     @cython.final
-    cdef int begin_round(self, cnp.ndarray x, Py_ssize_t count, Gradient* g) except -1:
-        if not self._dense:
-            self._use("dense")
+    cdef int begin_round(self, str layout) except -1:
+        if self._layout != layout:
+            self._use(layout)
         self.make_room(1)
-        self.fill_schedule()
+        return self.fill_schedule()
+
+    @cython.final
+    cdef int begin_dense(self, cnp.ndarray x, Py_ssize_t count, Gradient* g) except -1:
+        self.begin_round("dense")
         g.row = dense_row(<double*>cnp.PyArray_DATA(x), count, self._iterate.row_kernels)
         g.row.single, g.ahead = is_single(x), g.row.values
         return 0
 
     @cython.final
     cdef inline int end_round(self, const Gradient* g) except -1:
-        return play[Iterate](self, self._iterate, g, 1, self._progress.rounds, NULL)
+        return play(self, g, 1, self._progress.rounds)
+
+    @cython.final
+    cdef bint can_be_steady(self, Feed feed) noexcept nogil:
+        return (
+            has_type(<PyObject*>feed, <PyTypeObject*>Scores)
+            and has_type(<PyObject*>self._iterate, <PyTypeObject*>Scaled)
+            and not (self.log_width or self.settings.lazy or self._iterate.anchor != NULL)
+            and feed.n > 1  # the loss of a lone example may be asked for
+        )
+
+    @cython.final
+    cdef Py_ssize_t play_stretch(
+        self, Scores feed, Cursor cursor, const double* weights
+    ) noexcept nogil:
+        """Plays steadily until the loop has something to do. Gives the position reached."""
+        cdef Progress* past = &self._progress
+        cdef Py_ssize_t reached, cost = feed.rows.borrowed.stored // feed.n + 64
+        cdef Py_ssize_t most = min(
+            cursor.count - cursor.position, 1 + WORK_PER_INTERRUPT_CHECK // cost
+        )
+        if self.settings.rule == SCHEDULE:
+            most = min(most, self.steps_to - past.rounds)
+        if self.settings.average == RANDOM:
+            most = min(most, past.next_pick - past.rounds - 1)
+        reached = play_steadily(
+            Course(&self.settings, past, weights, self.scheduled()), <Scaled>self._iterate, feed,
+            cursor, cursor.position + most,
+        )
+        self.work += (reached - cursor.position) * cost
+        return reached
+
+    @cython.final
+    cdef inline const double* scheduled(self) noexcept nogil:
+        return NULL if self.steps == NULL else self.steps + self._progress.rounds - self.steps_from
+
+    @cython.final
+    cdef inline double loss(self) noexcept nogil:
+        """Of the last round that `play` played."""
+        return self.last_loss + log1p(self.last_tail) if self.last_tail else self.last_loss
 
     @cython.final
     cdef inline int fill_schedule(self) except -1 nogil:
@@ -258,98 +304,65 @@ cdef class Loop:
         cdef double* point = self.log + self._progress.rounds * self.log_width + FIGURES
         self._iterate.read(point)
         self._iterate.confine(point)
-        if self.intercept:
+        if self.settings.intercept:
             point[self.settings.dim] = self._progress.intercept
 
     @cython.final
     cdef void log_figures(self) noexcept nogil:
         cdef double* row = self.log + (self._progress.rounds - 1) * self.log_width
         self._seconds = perf_counter() - self.started
-        row[0], row[1] = self._loss, self._seconds
+        row[0], row[1] = self.loss(), self._seconds
         row[2] = regret_with(&self.settings, &self._progress, self._progress.noise)
 
 
-cdef int play_pass(
-    Loop loop, Player iterate, Feed feed, Cursor cursor, const double* weights
-) except -1 nogil:
-    cdef Py_ssize_t i, position, cost = feed.cost + iterate.cost + 64
+cdef int play_pass(Loop loop, Feed feed, Cursor cursor, const double* weights) except -1 nogil:
+    cdef Py_ssize_t i, start, cost = feed.cost + loop._iterate.cost + 64
+    cdef Py_ssize_t retry = 0 if loop.can_be_steady(feed) else cursor.count
     cdef Gradient g
-    cdef Following following
     memset(&g, 0, sizeof(g))
-    memset(&following, 0, sizeof(following))
-    for position in range(cursor.count):
-        cursor.position = position
-        i = upcoming(&cursor, 0)
+    while cursor.position < cursor.count:
         loop.fill_schedule()
-        if Player is Scaled:
-            fetch_example(<Scores>feed, &cursor, i, 1, &g)
-            if not following.measured:
-                following.products = multiply(iterate, &g)
-            set_products(iterate, &g, following.products)
-            if g.row.indices == NULL:
-                following.values, following.measured = dense_values(<Scores>feed, &cursor, 1), False
-            else:
-                (<Scores>feed).prefetch_rows(&cursor)
-            score(<Scores>feed, iterate, loop._progress.intercept, i, &g)
-        else:
-            feed.evaluate(iterate, loop._progress.intercept, &cursor, &g)
-        if weights != NULL:
-            prefetch_far(weights + upcoming(&cursor, 16))
-        play[Player](loop, iterate, &g, 1 if weights == NULL else weights[i], i, &following)
-        loop.work += g.row.count + cost
+        start = cursor.position
+        if start >= retry:
+            cursor.position = loop.play_stretch(<Scores>feed, cursor, weights)
+            # Where eventful rounds come thick and fast, trying for a run only wastes time.
+            retry = cursor.position + (0 if cursor.position - start > 2 else 16)
+        if cursor.position == start:
+            i = upcoming(&cursor, 0)
+            feed.evaluate(loop._iterate, loop._progress.intercept, &cursor, &g)
+            if weights != NULL:
+                prefetch(weights + upcoming(&cursor, 16))
+            play(loop, &g, 1 if weights == NULL else weights[i], i)
+            loop.work += g.row.count + cost
+            cursor.position += 1
         if loop.work > WORK_PER_INTERRUPT_CHECK:
             loop.work = 0
             check_interrupt()
     return 0
 
 
-cdef inline int play(
-    Loop loop, Player iterate, const Gradient* g, double weight, Py_ssize_t i, Following* following
-) except -1 nogil:
+cdef int play(Loop loop, const Gradient* g, double weight, Py_ssize_t i) except -1 nogil:
     cdef const Settings* settings = &loop.settings
+    cdef const Sums* sums = &loop._iterate.sums
     cdef Progress* past = &loop._progress
-    cdef double squares = iterate.sums.squares, gradient, travelled, reach = -1, scale = 0
-    cdef double loss = g.value + 0.5 * settings.l2 * squares, sparsity = 0
-    cdef bint diagonal = Player is Iterate and settings.diagonal
     cdef Py_ssize_t t = past.rounds + 1
+    cdef Round this
     cdef Move move
-
-    if Player is Iterate:
-        sparsity = settings.l1 * iterate.sums.absolute
-        loss += sparsity
-        move.l1 = settings.l1 * (past.weights + weight if settings.lazy else weight)
-    loss *= weight
-    if Player is Scaled or loop.euclidean:
-        gradient = g.slope * (g.slope * g.squares + 2 * settings.l2 * g.inner)
-        gradient += settings.l2 * settings.l2 * squares
-    else:
-        gradient = iterate.dual_squares(g)
-    gradient = weight * weight * (abs(gradient) + g.intercept * g.intercept)
-
-    if settings.rule == SCHEDULE:
-        move.step = loop.steps[past.rounds - loop.steps_from]
-    elif settings.rule == FREE:
-        travelled = iterate.sums.travelled + (past.intercept - settings.first_intercept) ** 2
-        move.step = past.step
-        if not (past.gradients + gradient < past.stale_gradients and travelled < past.stale_travel):
-            reach = free_reach(settings, past, loss, gradient, travelled)
-            move.step = step_size(settings, past, weight, gradient, reach)
-    else:
-        move.step = step_size(settings, past, weight, gradient, 0)
-
-    if loop.watches:
-        scale = max(past.loss_scale, g.label**2 + settings.first_size * (g.squares + 1))
-        if g.value > RUNAWAY * scale:
-            return loop.fail(i, loss, move.step)
-    if not (
-        isfinite(past.losses + loss + past.gradients + gradient)
-        and 0 <= move.step
-        and move.step * (1 if diagonal else gradient) * move.step + squares < LARGEST_SQUARE
-    ):
-        return loop.fail(i, loss, move.step)
-
+    open_round(
+        &this, settings, sums, g, weight, settings.l1 * sums.absolute,
+        euclidean_gradient(settings, sums, g) if loop.euclidean else loop._iterate.dual_squares(g),
+    )
+    choose_step(&this, settings, past, sums, loop.scheduled())
+    move.step, move.weight = this.step, weight
     move.slope, move.l2 = weight * g.slope, weight * settings.l2
+    move.l1 = settings.l1 * (past.weights + weight if settings.lazy else weight)
     move.carry = move.step / past.step if settings.lazy and past.step else 1
+    if not (
+        is_sound(&this, settings, past, sums, g)
+        and isfinite(move.step * (move.l1 + move.l2) + move.carry)
+    ):
+        return loop.fail(i, this.loss + log1p(this.tail), this.step)
+
     move.share = average_share(settings, t)
     move.shares = past.shares + move.share
     if loop.log_width > FIGURES:
@@ -357,33 +370,9 @@ cdef inline int play(
     if settings.average == RANDOM and t == past.next_pick:
         loop.pick(t)
         move.shares = 1
-    if Player is Scaled:
-        advance_scaled(iterate, g, &move, following)
-    else:
-        iterate.advance(g, &move)
-
-    if loop.intercept:
-        step_intercept(settings, past, &move, weight * g.intercept)
-    if move.step == 0:
-        past.noise += INFINITY if gradient else weight * sparsity
-        past.exposure = INFINITY
-    else:
-        if diagonal:
-            account_diagonal(past, move.step, iterate.sums.roots)
-        else:
-            account(settings, past, move.step, weight, gradient)
-        past.step = move.step
-    if weight != past.weight:
-        # The ℓ1 term acts on the next point, so its regret lags by one round.
-        past.lag += (weight - past.weight) * sparsity
-        past.weight, past.weighted = weight, past.weighted or weight != 1
-    past.rounds, past.shares, past.loss_scale = t, move.shares, scale
-    past.losses += loss
-    past.weights += weight
-    past.gradients += gradient
-    if reach >= 0:
-        hold_step(settings, past, reach)
-    loop._loss = loss
+    loop._iterate.advance(g, &move)
+    book(&this, settings, past, sums, g, &move)
+    loop.last_loss, loop.last_tail = this.loss, this.tail
     if loop.log_width:
         loop.log_figures()
     return 0
@@ -391,6 +380,16 @@ cdef inline int play(
 
 cdef inline double uniform(uint64_t key, Py_ssize_t counter) noexcept nogil:
     return <Py_ssize_t>(random_word(key, counter) >> 11) * 2.0**-53
+
+
+cdef Rows sparse_row(x, Py_ssize_t count):
+    """x as the core borrows it, if it is one CSR row that needs no conversion."""
+    if getattr(x, "format", None) != "csr" or x.shape != (1, count):
+        return None
+    try:
+        return Rows.__new__(Rows, x)
+    except TypeError:
+        return None
 
 
 cdef inline bint is_row(x, Py_ssize_t count) noexcept:

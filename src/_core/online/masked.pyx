@@ -12,11 +12,11 @@ from sco._core.arrays cimport aligned_zeros, doubles, real_at, real_kind, writab
 from sco._core.masked.descent cimport Descent, rescale
 from sco._core.masked.examples cimport Examples
 from sco._core.masked.generator cimport Measure
-from sco._core.online.feeds cimport Cursor, Feed, measure_finite, upcoming
+from sco._core.online.feeds cimport Cursor, Feed, look_ahead, measure_finite, upcoming
 from sco._core.online.iterate cimport Gradient, Iterate, Move
 from sco._core.parts.domains cimport Ball
 from sco._core.parts.norms cimport row_norm
-from sco._core.rows cimport Row, column_of, value_of
+from sco._core.rows cimport Row, Rows, column_of, value_of
 
 cnp.import_array()
 
@@ -32,16 +32,18 @@ cdef class MaskedRows(Feed):
     """With `ties`, f has the further term Σ_j ties[j]·(w[j] − 1)² on the leading coordinates."""
 
     cdef Examples examples
+    cdef Rows rows  # the examples' columns, if sparse, for prefetching
     cdef bint squared
     cdef const double* ties
     cdef Py_ssize_t tied
     cdef int64_t* columns
     cdef object tie_owners
 
-    def __cinit__(self, dim, Examples examples not None, bint squared, ties):
+    def __cinit__(self, dim, Examples examples not None, bint squared, ties, Rows rows):
         if examples.dim != dim or (ties is not None and ties.size > dim):
             raise ValueError(f"the examples or the penalty do not fit {dim} columns")
         self.examples, self.squared, self.n = examples, squared, examples.n
+        self.rows = rows if ties is None and rows is not None and rows.n == self.n else None
         if ties is not None:
             self.tied, self.ties = ties.size, doubles(ties, ties.size)
             columns = np.empty(dim if examples.sparse else self.tied, np.int64)
@@ -56,6 +58,8 @@ cdef class MaskedRows(Feed):
         cdef Py_ssize_t i = upcoming(cursor, 0)
         cdef double* entries = self.scratch + 2 * self.tied
         self.examples.support(i, &g.row)
+        if self.rows is not None:
+            look_ahead(self.rows, cursor, g)
         g.row.values, g.row.single, g.row.kernels = entries, False, self.kernels
         g.ahead = entries
         iterate.gather(&g.row, entries)

@@ -7,8 +7,10 @@ modules += [
   'online/separable',
   'online/linked',
   'online/eager',
+  'online/margins',
   'online/feeds',
   'online/pace',
+  'online/steady',
   'online/loop',
   'online/masked',
 ]

@@ -1,8 +1,8 @@
 # Step rules, averaging weights, and the sums from which regret is bounded.
 
-from libc.math cimport INFINITY, fabs, sqrt
+from libc.math cimport INFINITY, fabs, log1p, sqrt
 
-from sco._core.online.iterate cimport Move
+from sco._core.online.iterate cimport Gradient, Move, Sums
 
 
 cdef enum:
@@ -20,7 +20,8 @@ cdef enum Average:
 cdef struct Settings:
     Rule rule
     Average average
-    bint lazy, diagonal
+    bint lazy, diagonal, intercept
+    bint watches_loss, watches_swing  # for the two ways in which a fixed step diverges
     double size  # the rule's constant
     double l1, l2, curvature
     double first_intercept, first_size  # of w_1: its last entry, and its squared length with it
@@ -31,13 +32,24 @@ cdef struct Settings:
 cdef struct Progress:
     Py_ssize_t rounds, next_pick, shuffles
     double losses, weights, gradients, shares  # sums; the third is of squared dual norms
-    double step, reach, loss_scale  # the last step above 0; the "free" rule's distance
+    double tail  # log1p of it belongs to `losses`: a product saves a logarithm in each round
+    double step, reach  # the last step above 0; the "free" rule's distance
+    double loss_scale, swing  # as in a Round
     double stale_gradients, stale_travel  # where that rule looks at its sums again
     double intercept, intercept_total, intercept_root
     # Regret is at most near·opening + far·widening + noise + lag. Before the examples are known,
     # L²·exposure bounds the noise.
     double opening, widening, noise, exposure, lag, weight, roots
     bint weighted, linearised
+
+
+# A round that may yet be refused. Its loss is loss + log1p(tail), and all are weighted.
+cdef struct Round:
+    double weight, loss, tail, sparsity  # the last is the ℓ1 term, without the weight
+    double gradient  # its squared dual norm
+    double step, reach  # the reach is −1 unless the "free" rule has looked at its sums
+    double loss_scale  # the largest square of a label or of w_1's score
+    double swing  # how much L2 has magnified w, by steps that overshoot 0
 
 
 cdef inline double average_share(const Settings* settings, Py_ssize_t t) noexcept nogil:
@@ -48,8 +60,13 @@ cdef inline double average_share(const Settings* settings, Py_ssize_t t) noexcep
     return settings.average == TAIL and t > settings.horizon // 2
 
 
+cdef inline double joined(double tail, double other) noexcept nogil:
+    """(1 + tail)(1 + other) − 1, with no digit of a small one lost."""
+    return tail + other + tail * other
+
+
 cdef inline double free_reach(
-    const Settings* settings, const Progress* past, double loss, double gradient, double travelled
+    const Settings* settings, const Progress* past, Round this, double travelled
 ) noexcept nogil:
     """The farthest that w has gone from w_1, but at least a guess from the first few losses.
 
@@ -57,13 +74,14 @@ cdef inline double free_reach(
     scale, so no rounds are spent on growing from an arbitrary small distance.
     """
     cdef double reach, guess, unit
-    cdef double total = past.gradients + gradient, t = past.rounds + 1
+    cdef double total = past.gradients + this.gradient, t = past.rounds + 1
     if settings.diagonal:
         travelled /= settings.dim
     reach = sqrt(travelled) if travelled > past.reach * past.reach else past.reach
     if total > 0 and (t <= WARM_UP or reach == 0):
         unit = 1 + sqrt(settings.first_size)
-        guess = fabs(past.losses + loss) / sqrt(t * total) or 1e-4 * unit
+        guess = past.losses + this.loss + log1p(joined(past.tail, this.tail))
+        guess = fabs(guess) / sqrt(t * total) or 1e-4 * unit
         reach = max(reach, min(guess, unit) / (8 if settings.diagonal else 1))
     return reach
 
@@ -128,6 +146,105 @@ cdef inline void step_intercept(
         past.intercept_root = sqrt(past.intercept_root**2 + slope**2)
         slope = slope / past.intercept_root if past.intercept_root else 0
     past.intercept = move.carry * past.intercept - move.step * slope
+
+
+cdef inline double euclidean_gradient(
+    const Settings* settings, const Sums* sums, const Gradient* g
+) noexcept nogil:
+    """‖slope·row + l2·w‖²."""
+    cdef double l2 = settings.l2
+    return fabs(g.slope * (g.slope * g.squares + 2 * l2 * g.inner) + l2 * l2 * sums.squares)
+
+
+cdef inline void open_round(
+    Round* this, const Settings* settings, const Sums* sums, const Gradient* g, double weight,
+    double sparsity, double gradient,
+) noexcept nogil:
+    this.weight, this.sparsity, this.tail, this.gradient = weight, sparsity, g.tail, gradient
+    this.loss = g.value + 0.5 * settings.l2 * sums.squares
+    if sparsity:
+        this.loss += sparsity
+    if settings.intercept:
+        this.gradient += g.intercept * g.intercept
+    if weight != 1:
+        this.loss, this.tail = weight * (this.loss + log1p(g.tail) if g.tail else this.loss), 0
+        this.gradient *= weight * weight
+
+
+cdef inline void choose_step(
+    Round* this, const Settings* settings, const Progress* past, const Sums* sums,
+    const double* scheduled,
+) noexcept nogil:
+    cdef double travelled = sums.travelled
+    this.reach = -1
+    if settings.rule == FREE:
+        if settings.intercept:
+            travelled += (past.intercept - settings.first_intercept) ** 2
+        if past.gradients + this.gradient < past.stale_gradients and travelled < past.stale_travel:
+            this.step = past.step
+            return
+        this.reach = free_reach(settings, past, this[0], travelled)
+    if settings.rule == SCHEDULE:
+        this.step = scheduled[0]
+    else:
+        this.step = step_size(settings, past, this.weight, this.gradient, this.reach)
+
+
+cdef inline bint is_sound(
+    Round* this, const Settings* settings, const Progress* past, const Sums* sums, const Gradient* g
+) noexcept nogil:
+    """Whether the run does not diverge, and its squares leave room for the lazy scale."""
+    cdef double size, step = this.step
+    this.loss_scale = this.swing = 0
+    if settings.watches_loss:
+        this.loss_scale = max(past.loss_scale, g.label**2 + settings.first_size * (g.squares + 1))
+        if g.value > 1e20 * this.loss_scale:
+            return False
+    if settings.watches_swing and sums.squares:
+        this.swing = max(past.swing, 1) * fabs(1 - step * this.weight * settings.l2)
+        if this.swing > 1e10:
+            return False
+    size = step * (1 if settings.diagonal else this.gradient) * step + sums.squares
+    # A row whose square underflows hides the length of its step, but for the slope.
+    size = 1e40 * size + 1e160 * (step * this.weight * fabs(g.slope))
+    return fabs(past.losses + this.loss) + (past.gradients + this.gradient) + size < INFINITY
+
+
+cdef inline void book(
+    const Round* this, const Settings* settings, Progress* past, const Sums* sums,
+    const Gradient* g, const Move* move,
+) noexcept nogil:
+    """Adds a round to the sums, and steps the intercept."""
+    cdef double weight = this.weight
+    if settings.intercept:
+        step_intercept(settings, past, move, weight * g.intercept)
+    if not this.step > 0:
+        past.noise += INFINITY if this.gradient else weight * this.sparsity
+        past.exposure = INFINITY
+    else:
+        if settings.diagonal:
+            account_diagonal(past, this.step, sums.roots)
+        else:
+            account(settings, past, this.step, weight, this.gradient)
+        past.step = this.step
+    if weight != past.weight:
+        # The ℓ1 term acts on the next point, so its regret lags by one round.
+        past.lag += (weight - past.weight) * this.sparsity
+        past.weight, past.weighted = weight, past.weighted or weight != 1
+    past.rounds, past.shares = past.rounds + 1, move.shares
+    if settings.watches_loss:
+        past.loss_scale = this.loss_scale
+    if settings.watches_swing:
+        past.swing = this.swing
+    past.losses += this.loss
+    past.weights += weight
+    past.gradients += this.gradient
+    if this.tail > 0:
+        past.tail = joined(past.tail, this.tail)
+        if past.tail > 1e200:
+            past.losses, past.tail = past.losses + log1p(past.tail), 0
+    if this.reach >= 0:
+        hold_step(settings, past, this.reach)
 
 
 cdef inline double regret_with(

@@ -3,10 +3,10 @@
 cimport cython
 from libc.math cimport INFINITY, fabs, sqrt
 
-from sco._core.online.iterate cimport Folding, Gradient, Move, live_column, span
+from sco._core.online.iterate cimport Folding, Gradient, Move, in_range, live_column, play, span
 from sco._core.parts.domains cimport Ball
 from sco._core.parts.norms cimport dense_row
-from sco._core.rows cimport Row, squared_norm
+from sco._core.rows cimport Row, dot, squared_norm
 
 
 @cython.final
@@ -26,16 +26,25 @@ cdef class Scaled(Folding):
             self.sums.anchor_size = squared_norm(&anchor)
         if start is not None:
             self.fold(1)
-            project(self)
+            project(self, 1)
 
     def handover(self):
         w, total, _ = Folding.handover(self)
         return w, total, self.gathered(self.values, self.sums.dual_scale) if self.lazy else None
 
     cdef int advance(self, const Gradient* g, const Move* move) except -1 nogil:
-        cdef Following nothing
-        nothing.values = NULL
-        advance_scaled(self, g, move, &nothing)
+        cdef double amount, scale = next_scale(self, move)
+        cdef Gradient seen = g[0]
+        play(self, move)
+        if not in_range(scale):
+            self.fold(scale)
+            seen.overlap, scale = g.overlap * scale, 1
+        amount = amount_for(g, move.weight, move.step, scale)
+        if g.slope != 0:
+            add_row(self, &g.row, amount)
+            if self.anchor != NULL:
+                self.sums.along_anchor += amount * dot(&g.row, self.anchor)
+        settle_step(self, &seen, move, scale, amount)
         return 0
 
     cdef void fold(self, double factor) noexcept nogil:

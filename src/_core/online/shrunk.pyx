@@ -7,46 +7,53 @@ Raising the level shrinks them all, and a calendar names those that reach 0.
 
 cimport cython
 from libc.math cimport INFINITY, copysign, fabs, sqrt
+from libc.stdint cimport uint64_t
+from libc.string cimport memcpy, memset
 
+from sco._core.arrays cimport real_offset
 from sco._core.online.calendar cimport (
-    Calendar, calendar_words, clear, day_of, file, last_end, most_days, page_start, words,
+    PAGE, Calendar, calendar_words, clear, day_of, file, last_end, most_days, page_start, words,
 )
 from sco._core.online.iterate cimport (
     Folding, Gradient, Move, in_range, live_column, multiply, play, set_products, span, worn,
 )
-from sco._core.online.kernels cimport Products
+from sco._core.online.kernels cimport Products, Tally
 from sco._core.parts.domains cimport Ball, Box, L1Ball
-from sco._core.rows cimport Row, column_of, value_of
+from sco._core.rows cimport Row, column_of, index_at
+from sco._core.runtime cimport pieces, prefetch
 
 cdef enum:
     VISITS = 8  # that filing a coordinate pays for; beyond them, the days are too long
-
-
-# Sums over the values that are not 0, and what turns keys into values and totals.
-cdef struct Tally:
-    double level, played
-    double discount  # the sum of the points played is totals + played·key − discount·sign(key)
-    double count, size, mass  # of 1, |value| and value²
-    double along, leaning  # of value·anchor and sign(value)·anchor
+    BATCH = 256
 
 
 cdef struct Ledger:
     Tally tally
+    double along, leaning  # the sums of value·anchor and sign(value)·anchor
     double threshold  # of lazy steps: values = shrink(duals, threshold); −1 if not known
     Py_ssize_t visits  # what is left of those paid for
 
 
-cdef inline double exceeds(double a, double b) noexcept nogil:
-    """a > b, as 0 or 1 and without a branch."""
-    return 0.5 - copysign(0.5, b - a)
+# Distinct coordinates on their way through the vector kernels, with old keys and new values.
+cdef struct Batch:
+    double[BATCH] keys, values
+    Py_ssize_t[BATCH] columns
+    Py_ssize_t count
 
 
 cdef inline double sign(double key) noexcept nogil:
-    return copysign(exceeds(fabs(key), 0), key)
+    return (key > 0) - (key < 0)
 
 
 cdef inline double shrink(double x, double threshold) noexcept nogil:
     return x - copysign(min(fabs(x), threshold), x)
+
+
+cdef inline uint64_t size_bits(const double* key) noexcept nogil:
+    """Rises with |key|. Compilers test integers without a branch."""
+    cdef uint64_t bits
+    memcpy(&bits, key, sizeof(bits))
+    return bits << 1
 
 
 @cython.final
@@ -55,7 +62,7 @@ cdef class Shrunk(Folding):
 
     cdef Ledger* ledger
     cdef Calendar* calendar
-    cdef Py_ssize_t* due
+    cdef Batch* batch
     cdef double radius, l1_radius
     cdef Box box
 
@@ -69,7 +76,7 @@ cdef class Shrunk(Folding):
         self.start_list(w is None)
         self.ledger = <Ledger*>self.allocate(sizeof(Ledger) // 8, True)
         self.calendar = <Calendar*>self.allocate(calendar_words(self.dim), True)
-        self.due = <Py_ssize_t*>self.allocate(self.dim, False)
+        self.batch = <Batch*>self.allocate(sizeof(Batch) // 8, False)
         self.ledger.threshold = 0 if duals is None else -1
         if not self.measures_travel:
             self.anchor = NULL
@@ -80,15 +87,31 @@ cdef class Shrunk(Folding):
 
     cdef void measure(self, Gradient* g) noexcept nogil:
         cdef Products products = multiply(self, g)
-        cdef double level = self.ledger.tally.level, inner = 0
-        cdef Py_ssize_t k
-        if level:
-            for k in range(g.row.count):
-                inner += value_of(&g.row, k) * shrink(
-                    self.values[column_of(&g.row, k) * self.stride], level
+        cdef Py_ssize_t piece
+        cdef const void* entries
+        if self.ledger.tally.level:
+            products.inner = 0
+            for piece in range(pieces(g.row.count, BATCH)):
+                entries = self.load(&g.row, piece)
+                products.inner += self.row_kernels.dot(
+                    self.batch.values, entries, self.batch.count, g.row.single
                 )
-            products.inner = inner
         set_products(self, g, products)
+
+    cdef const void* load(self, const Row* row, Py_ssize_t piece) noexcept nogil:
+        """Makes a piece of the row the batch, and gives the row's entries there."""
+        cdef Batch* batch = self.batch
+        cdef Py_ssize_t k, j, first = piece * BATCH, stride = self.stride
+        cdef Py_ssize_t count = min(row.count - first, <Py_ssize_t>BATCH)
+        cdef const double* keys = self.values
+        cdef const void* indices = row.indices
+        cdef bint wide = row.wide
+        for k in range(count):
+            j = index_at(indices, first + k, wide)
+            batch.columns[k], batch.keys[k] = j, keys[j * stride]
+        batch.count = count
+        self.kernels.shrink(batch.values, batch.keys, self.ledger.tally.level, count)
+        return real_offset(row.values, first, row.single)
 
     cdef inline double at(self, Py_ssize_t j) noexcept nogil:
         return self.sums.scale * shrink(self.values[j * self.stride], self.ledger.tally.level) + 0.0
@@ -153,74 +176,138 @@ cdef class Shrunk(Folding):
 
     cdef void shift(self, const Row* row, double amount, double rise) noexcept nogil:
         """Adds amount·row to the values. Those that the coming rise would end are 0 at once."""
-        cdef Tally tally = self.ledger.tally
-        cdef double value, key, unit = 1 / self.sums.dual_scale, horizon = self.calendar.horizon
-        cdef double next_level = tally.level + rise
-        cdef Py_ssize_t k, j, at, count = 0
-        for k in range(row.count):
-            j = column_of(row, k)
-            at = j * self.stride
-            if self.lazy:
-                self.duals[at] += amount * value_of(row, k)
-                value = shrink(self.duals[at], self.ledger.threshold)
-            else:
-                value = shrink(self.values[at], tally.level) + amount * value_of(row, k)
-            if self.box is not None:
-                value = max(value, self.box.low[j * self.box.stride] * unit - rise)
-                value = min(value, self.box.high[j * self.box.stride] * unit + rise)
-            key = fabs(value) + tally.level
-            self.rekey(&tally, j, copysign(key, value) * exceeds(key, next_level))
-            self.due[count] = j
-            count += (key > next_level) & (key < horizon)
-        self.sums.peak = max(self.sums.peak, tally.mass)
-        self.ledger.tally = tally
+        cdef Batch* batch = self.batch
+        cdef const void* entries
+        cdef Py_ssize_t piece, k
+        cdef bint filed = True
         if self.live_count[0] >= 0:
             self.enlist(row)
+        for piece in range(pieces(row.count, BATCH)):
+            entries = self.load(row, piece)
+            for k in range(batch.count if self.lazy else 0):
+                batch.values[k] = self.duals[batch.columns[k] * self.stride]
+            self.row_kernels.add_scaled(batch.values, amount, entries, batch.count, row.single)
+            if self.lazy:
+                for k in range(batch.count):
+                    self.duals[batch.columns[k] * self.stride] = batch.values[k]
+                self.kernels.shrink(batch.values, batch.values, self.ledger.threshold, batch.count)
+            if self.box is not None:
+                self.clip_batch(rise)
+            self.store(self.ledger.tally.level + rise)
+            filed &= self.file_batch()
+        self.sums.peak = max(self.sums.peak, self.ledger.tally.mass)
+        if not filed:
+            self.fold(1, 0)
+
+    cdef void clip_batch(self, double rise) noexcept nogil:
+        """To the values that the coming rise leaves in the box."""
+        cdef Batch* batch = self.batch
+        cdef double unit = 1 / self.sums.dual_scale
+        cdef Py_ssize_t k, at
+        for k in range(batch.count):
+            at = batch.columns[k] * self.box.stride
+            batch.values[k] = min(
+                max(batch.values[k], self.box.low[at] * unit - rise),
+                self.box.high[at] * unit + rise,
+            )
+
+    cdef void store(self, double floor) noexcept nogil:
+        """Gives the batch its new values, or 0 where a key would not exceed `floor`."""
+        cdef Batch* batch = self.batch
+        cdef Py_ssize_t k, count = batch.count, stride = self.stride
+        cdef double* cells = self.values
+        self.lean(batch.keys, -1)
+        self.kernels.rekey(&self.ledger.tally, batch.keys, batch.values, floor, count)
+        self.lean(batch.values, 1)
+        for k in range(count):
+            cells[batch.columns[k] * stride] = batch.values[k]
+            if self.averages:
+                cells[batch.columns[k] * stride + 1] += batch.keys[k]
+
+    cdef inline void lean(self, const double* keys, double direction) noexcept nogil:
+        """Adds the batch to the sums along the anchor, or takes it out."""
+        cdef double anchor
+        cdef Py_ssize_t k
+        for k in range(self.batch.count if self.anchor != NULL else 0):
+            anchor = direction * self.anchor[self.batch.columns[k]]
+            self.ledger.along += shrink(keys[k], self.ledger.tally.level) * anchor
+            self.ledger.leaning += sign(keys[k]) * anchor
+
+    cdef bint file_batch(self) noexcept nogil:
+        """Files the stored keys that fall due before the horizon. False if there is no room."""
+        cdef Batch* batch = self.batch
+        cdef uint64_t horizon = size_bits(&self.calendar.horizon)
+        cdef Py_ssize_t k, count = 0
+        cdef bint due
+        for k in range(batch.count if horizon else 0):
+            due = size_bits(batch.values + k) - 1 < horizon - 1
+            batch.columns[count], batch.values[count] = batch.columns[k], batch.values[k]
+            count += due
         self.ledger.visits += VISITS * count
         for k in range(count):
-            if not file(self.calendar, self.due[k], fabs(self.values[self.due[k] * self.stride])):
-                self.fold(1, 0)
-                return
-
-    cdef inline void rekey(self, Tally* tally, Py_ssize_t j, double key) noexcept nogil:
-        cdef Py_ssize_t at = j * self.stride
-        cdef double old = self.values[at], was = sign(old), now = sign(key)
-        cdef double before = old - was * tally.level, after = key - now * tally.level
-        self.values[at] = key
-        if self.averages:
-            self.totals[at] += tally.played * (old - key) - tally.discount * (was - now)
-        tally.count += fabs(now) - fabs(was)
-        tally.size += fabs(after) - fabs(before)
-        tally.mass += (after - before) * (after + before)
-        if self.anchor != NULL:
-            tally.along += (after - before) * self.anchor[j]
-            tally.leaning += (now - was) * self.anchor[j]
+            if not file(self.calendar, batch.columns[k], fabs(batch.values[k])):
+                return False
+        return True
 
     cdef void raise_level(self, double rise) noexcept nogil:
-        cdef Tally tally = self.ledger.tally
-        cdef const Py_ssize_t* filed = words(self.calendar)
-        cdef double key, level = tally.level + rise
-        cdef Py_ssize_t day, start, end, k
+        cdef Tally* tally = &self.ledger.tally
+        cdef double level = tally.level + rise
+        cdef Py_ssize_t day, first, last, end
         if level == tally.level or not tally.count:
             return
         if level >= self.calendar.horizon:
             self.fold(1, rise)
             return
-        for day in range(day_of(self.calendar, tally.level), day_of(self.calendar, level) + 1):
+        self.batch.count = 0
+        first, last = day_of(self.calendar, tally.level), day_of(self.calendar, level)
+        for day in range(first, last + 1):
             end = last_end(self.calendar, day)
             while end:
-                start = page_start(end)
-                # A coordinate may have been filed more than once: only its key is to be trusted.
-                for k in range(start + 1, end):
-                    key = self.values[filed[k] * self.stride]
-                    self.rekey(&tally, filed[k], key * exceeds(fabs(key), level))
-                self.ledger.visits -= end - start
-                end = filed[start]
+                end = self.collect_page(end, size_bits(&level))
+                if self.batch.count > BATCH - PAGE:
+                    self.end_batch()
+        self.end_batch()
+        if first < last < self.calendar.days - 2:
+            self.prefetch_day(last + 1)
+            prefetch(words(self.calendar) + page_start(max(last_end(self.calendar, last + 2), 1)))
         rise, tally.level = level - tally.level, level
         tally.mass -= rise * (2 * tally.size - rise * tally.count)
         tally.size -= rise * tally.count
-        tally.along -= rise * tally.leaning
-        self.ledger.tally = tally
+        self.ledger.along -= rise * self.ledger.leaning
+
+    cdef inline void prefetch_day(self, Py_ssize_t day) noexcept nogil:
+        cdef const Py_ssize_t* filed = words(self.calendar)
+        cdef Py_ssize_t k, end = last_end(self.calendar, day)
+        while end:
+            for k in range(page_start(end) + 1, end):
+                prefetch(self.values + filed[k] * self.stride)
+            end = filed[page_start(end)]
+
+    cdef inline Py_ssize_t collect_page(self, Py_ssize_t end, uint64_t level) noexcept nogil:
+        """Takes the keys up to the level out of their cells, and gives the end of the next page.
+
+        A coordinate is filed anew whenever it changes, so only its key tells whether it is due.
+        """
+        cdef const Py_ssize_t* filed = words(self.calendar)
+        cdef Batch* batch = self.batch
+        cdef Py_ssize_t k, start = page_start(end), count = batch.count
+        cdef double* cell
+        cdef bint due
+        for k in range(start + 1, end):
+            cell = self.values + filed[k] * self.stride
+            due = size_bits(cell) - 1 < level
+            batch.columns[count], batch.keys[count] = filed[k], cell[0]
+            cell[0] *= 1 - due
+            count += due
+        batch.count = count
+        self.ledger.visits -= end - start
+        return filed[start]
+
+    cdef void end_batch(self) noexcept nogil:
+        if self.batch.count:
+            memset(self.batch.values, 0, self.batch.count * sizeof(double))
+            self.store(0)
+            self.batch.count = 0
 
     cdef void enter_l1_ball(self) noexcept nogil:
         """Newton's method on the level, which is exact once a rise ends no coordinate."""
@@ -264,28 +351,32 @@ cdef class Shrunk(Folding):
 
     cdef void fold(self, double factor, double rise) noexcept nogil:
         """Raises the level, makes factor·value the key, and sums and files the keys afresh."""
-        cdef double value, level = self.ledger.tally.level + rise
+        cdef double level = self.ledger.tally.level + rise
         cdef double pace = fabs(factor) * level / max(self.sums.updates, 1)
         cdef double negligible = max(1e-30 * fabs(factor) * sqrt(max(self.sums.mass, 0)), 1e-300)
-        cdef Tally tally = Tally(0, 0, 0, 0, 0, 0, 0, 0)
-        cdef Py_ssize_t k, j, days
+        cdef Batch* batch = self.batch
+        cdef Py_ssize_t piece, k, j, days, count = span(self)
+        # A day lasts about one step. Clearing one costs far less than a step or a visit.
+        days = min(16 * (1 + self.sums.updates + count), most_days(self.dim))
         self.settle()
-        for k in range(span(self)):
-            j = live_column(self, k)
-            value = factor * shrink(self.values[j * self.stride], level)
-            self.values[j * self.stride] = 0
-            self.rekey(&tally, j, value * exceeds(fabs(value), negligible))
-        self.ledger.tally, self.sums.mass = tally, tally.mass
-        self.prune(self.values)
-        # A day lasts about one step, and there are enough of them to pay for the next fold.
-        days = min(16 + span(self), most_days(self.dim))
         clear(self.calendar, self.dim, days, days * pace)
-        self.ledger.visits = VISITS * (days + span(self))
-        for k in range(span(self) if pace else 0):
-            j = live_column(self, k)
-            value = fabs(self.values[j * self.stride])
-            if 0 < value < self.calendar.horizon:
-                file(self.calendar, j, value)
+        self.ledger.tally = Tally(0, 0, 0, 0, 0, 0)
+        self.ledger.along = self.ledger.leaning = 0
+        self.ledger.visits = VISITS * (days + count)
+        for piece in range(pieces(count, BATCH)):
+            batch.count = 0
+            for k in range(piece * BATCH, min((piece + 1) * BATCH, count)):
+                j = live_column(self, k)
+                batch.columns[batch.count] = j
+                batch.values[batch.count] = self.values[j * self.stride]
+                batch.count += size_bits(self.values + j * self.stride) != 0
+            self.kernels.shrink(batch.values, batch.values, level, batch.count)
+            for k in range(batch.count):
+                batch.keys[k], batch.values[k] = 0, factor * batch.values[k]
+            self.store(negligible)
+            self.file_batch()
+        self.sums.mass = self.ledger.tally.mass
+        self.prune(self.values)
 
     cdef void take_sums(self) noexcept nogil:
         cdef Tally* tally = &self.ledger.tally
@@ -296,4 +387,5 @@ cdef class Shrunk(Folding):
                 self.sums.dual_scale = scale
         self.sums.scale, self.sums.absolute = scale, scale * tally.size
         self.sums.squares = scale * tally.mass * scale
-        self.sums.travelled = self.sums.squares + self.sums.anchor_size - 2 * scale * tally.along
+        self.sums.travelled = self.sums.squares + self.sums.anchor_size
+        self.sums.travelled -= 2 * scale * self.ledger.along

@@ -43,13 +43,13 @@ INLINE Products sweep(double *v, double *u, double a, double b, const void *x, c
             if (paired) store(u, i, WIDTH, 0, load(u, i, WIDTH, 0) + b * entry);
         }
         if (measures) {
-            if (k * WIDTH * size % 64 == 0) prefetch_far(ahead + i * size);
+            if (k * WIDTH * size % 64 == 0) __builtin_prefetch(ahead + i * size);
             const vec entry = load(next, i, live, single);
             inner.part[k] += value * entry;
             squares.part[k] = add_square(squares.part[k], entry, single);
         });
     /* A masked load waits for all the lines under it, those of its idle lanes too. */
-    if (measures) prefetch_far(ahead + (count + WIDTH - 1) / WIDTH * WIDTH * size - 1);
+    if (measures) __builtin_prefetch(ahead + (count + WIDTH - 1) / WIDTH * WIDTH * size - 1);
     return totals(inner, squares);
 }
 
@@ -82,66 +82,125 @@ INLINE double value(const void *x, ptrdiff_t k, int single) {
 #define SPECIALISE_TWO(first, second, kernel, ...) \
     ((first) ? SPECIALISE(second, kernel, __VA_ARGS__, 1) : SPECIALISE(second, kernel, __VA_ARGS__, 0))
 
-INLINE void prefetch_cells(const double *cells, ptrdiff_t stride, const void *indices, ptrdiff_t k,
-                           int wide) {
+/* Runs the body for a sparse row of at least one group, with k, from 0, the start of the group, j
+ * the place in it, and `entry` the values at `at` and after it. The last group ends with the row,
+ * and what it repeats is 0: a loop over the remainder would mispredict on most rows. */
+static const double FRESH[2 * CELL_GROUP] = {[CELL_GROUP] = 1, 1, 1, 1, 1, 1, 1, 1};
+#define EACH_PAIR(count, ...)                                                               \
+    do {                                                                                    \
+        for (; k + CELL_GROUP < (count); k += CELL_GROUP)                                   \
+            UNROLL for (int j = 0; j < CELL_GROUP; j += 2) {                                \
+                const ptrdiff_t at = k + j;                                                 \
+                const pair entry = {value(x, at, single), value(x, at + 1, single)};        \
+                __VA_ARGS__                                                                 \
+            }                                                                               \
+        UNROLL for (int j = 0; j < CELL_GROUP; j += 2) {                                    \
+            const ptrdiff_t at = (count) - CELL_GROUP + j;                                  \
+            const pair entry = (pair){value(x, at, single), value(x, at + 1, single)} *     \
+                               *(const pair *)(FRESH + (count) - k + j);                    \
+            __VA_ARGS__                                                                     \
+        }                                                                                   \
+    } while (0)
+
+/* The k-th group of cells and of entries, or the last where there are fewer. */
+INLINE void prefetch_group(const double *cells, ptrdiff_t stride, Coming coming, ptrdiff_t k,
+                           int single, int wide) {
+    const ptrdiff_t entry = MIN(k, coming.entry_count - 1);
+    __builtin_prefetch((const char *)coming.values + entry * (single ? 4 : 8));
+    __builtin_prefetch((const char *)coming.indices + entry * (wide ? 8 : 4));
+    if (coming.column_count < CELL_GROUP) return;
+    k = MIN(k, coming.column_count - CELL_GROUP);
     /* These indices are not checked yet, so their addresses are formed as integers. */
     UNROLL for (int j = 0; j < CELL_GROUP; j++)
-        prefetch_far(
-            (const void *)((uintptr_t)cells + (uintptr_t)column(indices, k + j, wide) * 8 * stride));
+        __builtin_prefetch((const void *)(
+            (uintptr_t)cells + (uintptr_t)column(coming.columns, k + j, wide) * 8 * stride));
 }
 
 INLINE Products measure_cells_as(const double *cells, ptrdiff_t stride, const void *x,
-                                 const void *indices, ptrdiff_t count, const void *ahead,
-                                 ptrdiff_t ahead_count, int single, int wide) {
-    const ptrdiff_t last_ahead = ahead_count - CELL_GROUP;
+                                 const void *indices, ptrdiff_t count, Coming coming, int single,
+                                 int wide) {
     pair inner[2] = {0}, squares[2] = {0};
+    Products sum = {0, 0};
     ptrdiff_t k = 0;
-    for (; k + CELL_GROUP <= count; k += CELL_GROUP) {
-        if (last_ahead >= 0) prefetch_cells(cells, stride, ahead, MIN(k, last_ahead), wide);
-        UNROLL for (int j = 0; j < CELL_GROUP; j += 2) {
-            const pair entry = {value(x, k + j, single), value(x, k + j + 1, single)};
-            inner[j / 2 % 2] += entry * (pair){cells[column(indices, k + j, wide) * stride],
-                                               cells[column(indices, k + j + 1, wide) * stride]};
-            squares[j / 2 % 2] += entry * entry;
+    if (count < CELL_GROUP) {
+        for (ptrdiff_t j = 0; j < count; j++) {
+            const double entry = value(x, j, single);
+            sum.inner += entry * cells[column(indices, j, wide) * stride];
+            sum.squares += entry * entry;
         }
+    } else {
+        EACH_PAIR(count,
+            if (j == 0) prefetch_group(cells, stride, coming, k, single, wide);
+            inner[j / 2 % 2] += entry * (pair){cells[column(indices, at, wide) * stride],
+                                               cells[column(indices, at + 1, wide) * stride]};
+            squares[j / 2 % 2] += entry * entry;);
+        inner[0] += inner[1], squares[0] += squares[1], k += CELL_GROUP;
+        sum = (Products){inner[0][0] + inner[0][1], squares[0][0] + squares[0][1]};
     }
-    if (last_ahead >= 0) {
-        for (ptrdiff_t j = k; j < last_ahead; j += CELL_GROUP)
-            prefetch_cells(cells, stride, ahead, j, wide);
-        prefetch_cells(cells, stride, ahead, last_ahead, wide);
-    }
-    inner[0] += inner[1], squares[0] += squares[1];
-    Products sum = {inner[0][0] + inner[0][1], squares[0][0] + squares[0][1]};
-    for (; k < count; k++) {
-        const double entry = value(x, k, single);
-        sum.inner += entry * cells[column(indices, k, wide) * stride];
-        sum.squares += entry * entry;
-    }
+    do prefetch_group(cells, stride, coming, k, single, wide);
+    while ((k += CELL_GROUP) < coming.column_count || k < coming.entry_count);
+    /* An entry at the very end may lie on one more line. */
+    coming.column_count = 0;
+    prefetch_group(cells, stride, coming, k, single, wide);
     return sum;
 }
 
 static Products measure_cells(const double *cells, ptrdiff_t stride, const void *x,
                               const void *indices, ptrdiff_t count, int single, int wide,
-                              const void *ahead, ptrdiff_t ahead_count) {
+                              const Coming *coming) {
 #define WITH_STRIDE(stride) \
-    SPECIALISE_TWO(single, wide, measure_cells_as, cells, stride, x, indices, count, ahead, ahead_count)
-    return stride == 1 ? WITH_STRIDE(1) : WITH_STRIDE(stride);
+    SPECIALISE_TWO(single, wide, measure_cells_as, cells, stride, x, indices, count, *coming)
+    return stride == 1 ? WITH_STRIDE(1) : stride == 2 ? WITH_STRIDE(2) : WITH_STRIDE(stride);
 }
 
-INLINE void move_cells_as(double *cells, int paired, double a, double b, const void *x,
+INLINE void move_cell(double *cells, ptrdiff_t j, int paired, pair amounts, double entry) {
+    if (paired) ((pair *)cells)[j] += amounts * entry;
+    else cells[j] += amounts[0] * entry;
+}
+
+INLINE void move_cells_as(double *cells, int paired, pair amounts, const void *x,
                           const void *indices, ptrdiff_t count, int single, int wide) {
-    if (paired) {
-        _Pragma("GCC unroll 4") for (ptrdiff_t k = 0; k < count; k++)
-            ((pair *)cells)[column(indices, k, wide)] += (pair){a, b} * value(x, k, single);
-    } else {
-        _Pragma("GCC unroll 4") for (ptrdiff_t k = 0; k < count; k++)
-            cells[column(indices, k, wide)] += a * value(x, k, single);
+    ptrdiff_t k = 0;
+    if (count < CELL_GROUP) {
+        for (; k < count; k++)
+            move_cell(cells, column(indices, k, wide), paired, amounts, value(x, k, single));
+        return;
     }
+    EACH_PAIR(count,
+        move_cell(cells, column(indices, at, wide), paired, amounts, entry[0]);
+        move_cell(cells, column(indices, at + 1, wide), paired, amounts, entry[1]););
 }
 
 static void move_cells(double *cells, int paired, double a, double b, const void *x,
                        const void *indices, ptrdiff_t count, int single, int wide) {
-    SPECIALISE_TWO(single, wide, move_cells_as, cells, paired, a, b, x, indices, count);
+    const pair amounts = {a, b};
+    if (paired) SPECIALISE_TWO(single, wide, move_cells_as, cells, 1, amounts, x, indices, count);
+    else SPECIALISE_TWO(single, wide, move_cells_as, cells, 0, amounts, x, indices, count);
+}
+
+INLINE vec shrunk(vec x, vec level) { return x - smaller(larger(x, -level), level); }
+
+static void shrink(double *out, const double *x, double level, ptrdiff_t count) {
+    EACH_VECTOR(count, store(out, i, WIDTH, 0, shrunk(load(x, i, live, 0), splat(level))););
+}
+
+INLINE vec with_sign(vec size, vec of) { return (vec)((flags)size | ((flags)of & INT64_MIN)); }
+
+static void rekey(Tally *tally, double *keys, double *values, double floor, ptrdiff_t count) {
+    const double level = tally->level, played = tally->played, discount = tally->discount;
+    sums alive = {0}, size = {0}, mass = {0};
+    EACH_VECTOR(count,
+        const vec old = load(keys, i, live, 0), value = load(values, i, live, 0);
+        const vec reach = magnitude(value) + level;
+        const vec was = keep(old != 0, with_sign(splat(1), old));
+        const vec now = keep((reach > floor) & (value != 0), with_sign(splat(1), value));
+        const vec key = now * reach, before = old - was * level, after = key - now * level;
+        store(values, i, WIDTH, 0, key);
+        store(keys, i, WIDTH, 0, played * (old - key) - discount * (was - now));
+        alive.part[k] += magnitude(now) - magnitude(was);
+        size.part[k] += magnitude(after) - magnitude(before);
+        mass.part[k] += (after - before) * (after + before););
+    tally->count += total(alive), tally->size += total(size), tally->mass += total(mass);
 }
 
 static void blend(double *out, double a, const double *w, double b, ptrdiff_t count) {
@@ -201,7 +260,7 @@ INLINE double powers_as(double *out, const char *x, double factor, double q, ptr
             logs[i / WIDTH] = (q - 1) * logarithm(magnitude(factor * load(x, i, live, single))););
         EACH_VECTOR(some,
             const vec y = factor * load(x, i, live, single);
-            const vec result = (vec)((flags)exponential(logs[i / WIDTH]) | ((flags)y & INT64_MIN));
+            const vec result = with_sign(exponential(logs[i / WIDTH]), y);
             store(out, i, live, 0, result);
             s.part[k] += result * y;);
     }
@@ -227,11 +286,12 @@ static double adapt(double *w, double *roots, const double *g, double step, doub
         /* Where no gradient has come yet the step is boundless: only l1 acts, and fully. */
         const vec size = step / larger(root, splat(1e-170)), limit = keep(splat(l1) > 0, size * l1);
         const vec moved = load(w, i, live, 0) - keep(root > 0, size * slope);
-        store(w, i, live, 0, moved - smaller(larger(moved, -limit), limit));
+        store(w, i, live, 0, shrunk(moved, limit));
         store(roots, i, live, 0, root);
         growth.part[k] += root - before;);
     return total(growth);
 }
 
-DEFINE_FAMILY(StepKernels) = {measure, move, move_and_measure, measure_cells, move_cells, blend,
-                              largest, absolute_sum, squared_distance, exponentials, powers, adapt};
+DEFINE_FAMILY(StepKernels) = {measure, move, move_and_measure, measure_cells, move_cells, shrink,
+                              rekey, blend, largest, absolute_sum, squared_distance, exponentials,
+                              powers, adapt};

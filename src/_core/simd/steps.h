@@ -5,14 +5,19 @@
 
 typedef struct { double inner, squares; } Products; /* <v, x> and <x, x> */
 
+/* Values stored as keys: each moved away from 0 by `level`, but for those that are 0. The sum of
+ * the points played is totals + played * key - discount * sign(key). The rest are the sums of 1,
+ * |value| and value^2 over the values that are not 0. */
+typedef struct { double level, played, discount, count, size, mass; } Tally;
+
 enum { CELL_GROUP = 8 }; /* cells are prefetched this many at a time, or not at all */
 
-/* Into the second-level cache, which can wait for far more lines at once than the first. Without
- * the asm, GCC drops the calls of a function that only prefetches. */
-static inline void prefetch_far(const void *address) {
-    __builtin_prefetch(address, 0, 2);
-    __asm__ volatile("");
-}
+/* What to prefetch while a sparse row is measured: the cells that a coming row names, and the
+ * entries of a later one. Both are stored as that row is. */
+typedef struct {
+    const void *columns, *values, *indices;
+    ptrdiff_t column_count, entry_count;
+} Coming;
 
 typedef struct {
     /* Meanwhile it prefetches `ahead`, a row of the same size. */
@@ -24,13 +29,17 @@ typedef struct {
     /* `move` along x and then `measure` of the row `next`, in one pass and to the same bits. */
     Products (*move_and_measure)(double *v, double *u, double a, double b, const void *x,
                                  ptrdiff_t count, int single, const void *next, const void *ahead);
-    /* `measure` and `move` on cells of `stride` numbers, which begin with v and, if `paired`, u.
-     * `ahead` holds the indices of the cells to prefetch. */
+    /* `measure` and `move` on cells of `stride` numbers, which begin with v and, if `paired`, u. */
     Products (*measure_cells)(const double *cells, ptrdiff_t stride, const void *x,
                               const void *indices, ptrdiff_t count, int single, int wide,
-                              const void *ahead, ptrdiff_t ahead_count);
+                              const Coming *coming);
     void (*move_cells)(double *cells, int paired, double a, double b, const void *x,
                        const void *indices, ptrdiff_t count, int single, int wide);
+    /* out = x, moved towards 0 by `level`. This and `rekey` write whole vectors of up to 8. */
+    void (*shrink)(double *out, const double *x, double level, ptrdiff_t count);
+    /* Tallies a change from `keys` to `values`. Each value becomes its key, or 0 if that is not
+     * above `floor`, and each old key becomes the change in its total. */
+    void (*rekey)(Tally *tally, double *keys, double *values, double floor, ptrdiff_t count);
     /* out = a * out + b * w */
     void (*blend)(double *out, double a, const double *w, double b, ptrdiff_t count);
     /* The largest x, or |x|. */

@@ -9,7 +9,8 @@ class Loop:
     _progress: dict[str, Any]
     _iterate: Iterate
     _row_feed: RowFeed | None
-    _dense: bool
+    _layout: str
+    _sparse_layout: str
     _seconds: float
     _loss: float
     _plan: Any

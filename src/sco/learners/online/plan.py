@@ -57,8 +57,12 @@ class Plan:
         # Lazy steps remember old gradients at full weight, so curvature does not help them.
         self.curvature = problem.strong_convexity if self.euclidean and not self.lazy else 0.0
         self.rule, self.size = self._diagonal_rule() if self.diagonal else self._rule()
-        self.may_diverge = (
-            self.rule in ("constant", "schedule")
+        fixed = self.rule in ("constant", "schedule")
+        self.l2_may_diverge = (
+            fixed and self.l2 > 0 and self.diameter == math.inf and self.euclidean
+        ) and not self.diagonal
+        self.loss_may_diverge = (
+            fixed
             and (self.intercept or self.diameter == math.inf)
             and getattr(problem.loss, "max_slope", 0) == math.inf
             and problem.loss.sample_type is Labeled
@@ -70,13 +74,13 @@ class Plan:
         return Plan, (self.learner, self.problem, self.dim, self.horizon)
 
     def steps(self, start: int, stop: int) -> Array:
-        """The user's schedule for the rounds after `start`. A bad step becomes −1."""
+        """The user's schedule for the rounds after `start`. A bad step becomes NaN."""
         t = np.arange(start + 1, stop + 1, dtype=np.float64)
         steps = _checks.real_array("the result of step(t)", self.learner.step(t))
         if steps.shape not in ((), t.shape):
             raise ValueError(f"step(t) must give one step for each t, but gave shape {steps.shape}")
         usable = np.isfinite(steps) & (steps > 0 if self.lazy else steps >= 0)
-        return np.where(usable, steps, np.full(t.shape, -1.0))
+        return np.where(usable, steps, np.full(t.shape, math.nan))
 
     def argmin(self, cost: Array) -> Array:
         return self.geometry.argmin(cost, self.problem.domain)

@@ -10,6 +10,7 @@ from sco._checks import Array
 from sco._core.masked.generated import Generated
 from sco._core.online import eager, feeds, linked, masked, scaled, separable, shrunk
 from sco._core.online.iterate import Iterate
+from sco._core.rows import Rows
 from sco.learners.online.plan import Plan
 from sco.problems.domains import Ball, Box, L1Ball, kernel_of
 from sco.problems.geometries import CustomGeometry, Entropy
@@ -19,6 +20,7 @@ from sco.problems.masked.losses import MaskedSquared
 from sco.problems.masked.sample import Masked
 from sco.problems.masked.tiebreak import TieBreak
 from sco.problems.norms import dual_exponent
+from sco.problems.oracles import OracleLoss
 from sco.problems.samples import Labeled
 
 Handover = tuple[Array | None, Array | None, Array | None]
@@ -34,12 +36,16 @@ def layout_for(plan: Plan, sample: Any) -> str:
     if plan.full_batch:
         return "dense"
     if not isinstance(sample, Masked):
-        sparse = sample.rows.sparse and isinstance(plan.problem.loss, ScoreLoss)
-    elif isinstance(sample.examples, Generated) and _can_sweep(plan):
+        return layout_for_rows(plan, sample.rows.sparse)
+    if isinstance(sample.examples, Generated) and _can_sweep(plan):
         short = plan.horizon is not None and plan.horizon <= _MOST_SINGLE_STEPS
         return "swept32" if short and sample.dtype == np.float32 else "swept"
-    else:
-        sparse = sample.examples.sparse
+    return layout_for_rows(plan, sample.examples.sparse)
+
+
+def layout_for_rows(plan: Plan, sparse: bool) -> str:
+    # An oracle reads all of w, and its subgradient is dense.
+    sparse = sparse and not isinstance(plan.problem.loss, OracleLoss)
     return "sparse" if sparse and _sparse_iterate(plan) else "dense"
 
 
@@ -74,10 +80,16 @@ def make_masked_feed(plan: Plan, sample: Masked, iterate: Iterate) -> feeds.Feed
     feed = (
         masked.Sweeps(plan.dim, sample.examples, squared, iterate)
         if isinstance(iterate, masked.Swept)
-        else masked.MaskedRows(plan.dim, sample.examples, squared, ties)
+        else masked.MaskedRows(plan.dim, sample.examples, squared, ties, _sparse_rows(sample))
     )
     _limit(plan, feed)
     return feed
+
+
+def _sparse_rows(sample: Masked) -> Rows | None:
+    """Each example's columns, if they are its own."""
+    own = sample.examples.sparse and sample.x.shape == (len(sample), sample.dim)
+    return Rows(sample.x) if own else None
 
 
 def _limit(plan: Plan, feed: feeds.Feed) -> None:

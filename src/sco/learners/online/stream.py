@@ -33,7 +33,6 @@ class Stream(Loop):
     """
 
     _plan: Plan
-    _layout = ""  # no iterate is made until the first example shows which kind suits
     _dtype: Any = None
     _record: Record = False
 
@@ -109,8 +108,10 @@ class Stream(Loop):
 
     def _play(self, sample: Any, epochs: int, shuffle: bool) -> None:
         plan, weights = self._plan, sample.weights
-        if weights is not None and not plan.full_batch and not weights.any():
-            return
+        if weights is not None:
+            sample.check_weights()
+            if not (plan.full_batch or weights.any()):
+                return
         if (layout := recipes.layout_for(plan, sample)) != self._layout:
             self._use(layout)
         examples: feeds.Feed
@@ -132,13 +133,14 @@ class Stream(Loop):
 
     def _feed_for(self, columns: int) -> feeds.RowFeed:
         if self._row_feed is None or self._row_feed.columns != columns:
+            self._sparse_layout = recipes.layout_for_rows(self._plan, sparse=True)
             self._row_feed = recipes.make_row_feed(self._plan, columns)
         return self._row_feed
 
     def _use(self, layout: str) -> None:
         handover = self._iterate.handover() if self._summary()[0] else None
         self._iterate = recipes.make_iterate(self._plan, layout, handover)
-        self._layout, self._dense = layout, layout == "dense"
+        self._layout = layout
 
     def _step(self, x: Any, y: Any) -> float:
         """`step` for whatever the core cannot take as it is."""
@@ -161,7 +163,7 @@ class Stream(Loop):
     def _failure(self, row: int, t: int, loss: float, step: float) -> ValueError:
         plan = self._plan
         where = f"step {t}" if plan.full_batch else f"row {row}"
-        if step < 0:
+        if plan.rule == "schedule" and math.isnan(step):
             wanted = "positive" if plan.lazy else "at least 0"
             return ValueError(
                 f"{where}: step(t) must be finite and {wanted}, but is not at t = {t}"
