@@ -1,4 +1,4 @@
-"""Dense algebra for the second-order methods, where BLAS has no call or would vary with threads."""
+"""Vector algebra for the solvers, where BLAS has no call or would vary with threads."""
 
 import numpy as np
 
@@ -10,10 +10,13 @@ from sco._core.arrays cimport doubles, writable_doubles
 from sco._core.rows cimport (
     Row, RowKernels, RowKernels_for, add_scaled, column_of, fetch, locate, squared_norm, value_of
 )
-from sco._core.runtime cimport instruction_set
+from sco._core.runtime cimport check_interrupt, instruction_set
 from sco._core.solvers.examples cimport Examples, checked_indices, prefetch_row
 
 cnp.import_array()
+
+cdef enum:
+    PRODUCTS_PER_INTERRUPT_CHECK = 1 << 25
 
 
 def inner(a, b):
@@ -68,8 +71,8 @@ def gather(Examples examples not None, chosen, factors, columns=None):
 
 
 def add_outer_products(Examples examples not None, chosen, factors, matrix):
-    """Adds (factor·x)(factor·x)ᵀ for the chosen rows to the lower triangle, entry by entry."""
-    cdef Py_ssize_t k, a, b, count = len(chosen), size = examples.size
+    """Adds (factor·x)(factor·x)ᵀ for the chosen rows to the upper triangle, entry by entry."""
+    cdef Py_ssize_t k, a, b, count = len(chosen), size = examples.size, work = 0
     cdef const Py_ssize_t* rows = checked_indices(chosen, examples.n)
     cdef const double* factor = doubles(factors, count)
     cdef double* out = writable_doubles(matrix, size * size)
@@ -82,11 +85,16 @@ def add_outer_products(Examples examples not None, chosen, factors, matrix):
             weight = factor[k] * factor[k]
             for a in range(row.count):
                 line, scaled = out + column_of(&row, a) * size, weight * value_of(&row, a)
-                for b in range(a + 1):
+                work += row.count
+                for b in range(a, row.count):
                     line[column_of(&row, b)] += scaled * value_of(&row, b)
+                if examples.intercept:
+                    line[size - 1] += scaled
             if examples.intercept:
-                add_scaled(&row, weight, out + (size - 1) * size)
                 out[size * size - 1] += weight
+            if work > PRODUCTS_PER_INTERRUPT_CHECK:
+                work = 0
+                check_interrupt()
 
 
 @cython.final

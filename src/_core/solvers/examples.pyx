@@ -209,7 +209,8 @@ cdef class Examples:
         )
         cdef Py_ssize_t turns = <Py_ssize_t>(work / ENTRIES_PER_INTERRUPT_CHECK) + 1
         cdef Py_ssize_t step = (self.n - 1) // (shards * turns) + 1
-        cdef int threads = min(threads_for(work), shards)
+        # A solver makes many short sweeps, and on a busy machine each waits for its slowest thread.
+        cdef int threads = min(threads_for(work / 16), shards)
         sums = np.zeros(shards * stride)
         cdef double* out = writable_doubles(sums, shards * stride)
         with nogil:

@@ -4,5 +4,6 @@ modules += [
   'solvers/coordinates',
   'solvers/examples',
   'solvers/regularizer',
+  'solvers/symmetric',
 ]
-kernel_families += ['sweeps']
+kernel_families += ['products', 'sweeps']

@@ -19,9 +19,8 @@ def prepare(objective: Objective) -> None:
     present = objective.shares > 0
     for guess in (objective.w, np.ones(objective.dim), examples.combine(np.ones(objective.n))):
         w = h.project(guess)
-        scores = examples.scores(w)
-        if (scores[present] > 0).all():
-            objective.certify(w, scores, examples.respond(scores, scores, 0)[0])
+        if (examples.scores(w)[present] > 0).all():
+            objective.w = w
             break
     if not (h.coercive or h.l1) and _has_escape(objective):
         raise ValueError(

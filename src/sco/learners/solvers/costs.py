@@ -4,8 +4,8 @@ import math
 
 from sco._core.solvers.examples import Examples
 
-# A larger factorisation would not answer Ctrl-C within a second.
-LARGEST_FACTOR = 3000
+# A matrix of this size and its factor take 400 MB.
+LARGEST_FACTOR = 5000
 
 
 class Costs:

@@ -8,58 +8,44 @@ import numpy as np
 
 from sco import _checks
 from sco._checks import Array
+from sco._core.rows import Rows
 from sco._core.solvers.algebra import add_outer_products, gather, inner
+from sco._core.solvers.examples import Examples
+from sco._core.solvers.symmetric import Cholesky, add_gram
 from sco.learners.solvers.objective import Objective
 from sco.problems.matrices import Matrix, take_rows
 
 Inverse: TypeAlias = Callable[[Array], Array]
 
-_BLOCK_ENTRIES = 1 << 16
+_BLOCK_ENTRIES = 1 << 15
 _MOST_PRODUCTS = 2000
 
 
-def cholesky(matrix: Array) -> Inverse:
-    """The inverse of a positive semidefinite matrix, given by its lower triangle."""
-    from scipy.linalg.lapack import dpotrf, dpotrs
-
-    diagonal, jitter = matrix.diagonal().copy(), 1e-15
-    if not np.isfinite(diagonal).all():
-        raise ValueError("the curvature of the objective overflows; rescale the data")
-    diagonal[diagonal <= 0] = 1
-    while True:
-        np.fill_diagonal(matrix, diagonal * (1 + jitter))
-        factor, failed = dpotrf(matrix.T, clean=0)
-        if not failed:
-            return lambda vector: dpotrs(factor, vector)[0]
-        jitter *= 30
-
-
 def gram(objective: Objective, curvatures: Array, columns: Array | None = None) -> Array:
-    """mean(curvature·x·xᵀ). Dense rows can be cut down to some `columns`, and the intercept."""
-    examples, by_entries = objective.examples, objective.costs.by_entries
+    """The upper triangle of mean(curvature·x·xᵀ). Dense rows can be cut down to some `columns`."""
+    examples = objective.examples
     size = examples.size if columns is None else len(columns) + examples.intercept
-    rows = np.flatnonzero(curvatures != 0)
+    rows = (curvatures != 0).nonzero()[0]
     factors = np.sqrt(curvatures[rows] * objective.shares[rows])
     matrix = np.zeros((size, size))
-    count = max(_BLOCK_ENTRIES // size, 1024 if by_entries else 256)
+    if objective.costs.by_entries:
+        add_outer_products(examples, rows, factors, matrix)
+        return matrix
+    count = 128 * (1 + _BLOCK_ENTRIES // 128 // size)
     for start in range(0, len(rows), count):
-        chosen = rows[start : start + count], factors[start : start + count]
-        if by_entries:
-            add_outer_products(examples, *chosen, matrix)
-        else:
-            block = gather(examples, *chosen, columns)
-            matrix += block.T @ block
-    return matrix + np.tril(matrix, -1).T if by_entries else matrix
+        part = slice(start, start + count)
+        add_gram(matrix, gather(examples, rows[part], factors[part], columns), False)
+    return matrix
 
 
 def invert_by_columns(
     objective: Objective, curvatures: Array, diagonal: Array, rank_one: Array | None = None
 ) -> Inverse:
     matrix = gram(objective, curvatures)
-    np.fill_diagonal(matrix, matrix.diagonal() + diagonal)
+    matrix.reshape(-1)[:: len(matrix) + 1] += diagonal
     if rank_one is not None:
-        matrix += np.outer(rank_one, rank_one)
-    return cholesky(matrix)
+        add_gram(matrix, rank_one[None], False)
+    return Cholesky(matrix)
 
 
 class RowSystem:
@@ -67,7 +53,7 @@ class RowSystem:
 
     def __init__(self, objective: Objective, rows: Array, weights: Array, diagonal: Array) -> None:
         examples, factors = objective.examples, np.sqrt(weights)
-        self.scale = diagonal**-0.5
+        self.scale, matrix = 1 / np.sqrt(diagonal), np.identity(len(rows))
         if examples.rows.sparse:
             from scipy import sparse
 
@@ -75,23 +61,26 @@ class RowSystem:
             if examples.intercept:
                 block = sparse.hstack([block, sparse.csr_array(np.ones((len(rows), 1)))], "csr")
             block.data *= np.repeat(factors, np.diff(block.indptr)) * self.scale[block.indices]
-            matrix = (block @ block.T).toarray()
+            columns = _unweighted(objective, block.T.tocsr())
+            add_outer_products(columns, np.arange(columns.n), np.ones(columns.n), matrix)
         else:
             _checks.require_memory(8 * len(rows) * examples.size, "the rows of the Newton system")
             block = gather(examples, rows, factors)
             block *= self.scale
-            matrix = np.zeros((len(rows), len(rows)))
-            for start in range(0, examples.size, 1024):
-                part = block[:, start : start + 1024]
-                matrix += part @ part.T
-        np.fill_diagonal(matrix, matrix.diagonal() + 1)
-        self.invert, self.block, self.transposed = cholesky(matrix), block, block.T
+            add_gram(matrix, block, True)
+        self.invert, self.block = Cholesky(matrix), _unweighted(objective, block)
 
     def solve(self, rhs: Array, shift: Array | float = 0.0) -> tuple[Array, Array]:
         """(d, t), where t = √weight·⟨d, x⟩ + shift for each row, and e·d + Σ √weight·t·x = rhs."""
         scaled = self.scale * rhs
-        by_row = self.invert(self.block @ scaled + shift)
-        return self.scale * (scaled - self.transposed @ by_row), by_row
+        by_row = self.invert(self.block.scores(scaled) + shift)
+        return self.scale * (scaled - self.block.combine(by_row)), by_row
+
+
+def _unweighted(objective: Objective, matrix: Matrix) -> Examples:
+    """The solver's own matrix, for its products with vectors."""
+    ones = np.ones(matrix.shape[0])
+    return Examples(objective.examples.loss, Rows(matrix), ones, ones, False)
 
 
 class NewtonSystems:

@@ -217,6 +217,9 @@ def applies(objective: Objective) -> bool:
 def solve(objective: Objective) -> bool:
     """Says whether the monitor stopped it."""
     examples, monitor, dim = objective.examples, objective.monitor, objective.dim
+    objective.start()
+    if objective.gap <= objective.target:
+        return objective.report()
     iterate = _Iterate(objective)
     if objective.is_barrier and (iterate.scores[iterate.rows] <= 0).any():
         return False

@@ -61,7 +61,7 @@ class Lifting:
         """A point well inside the bounds and the domain, about `units` from the nearest bound."""
         units = np.abs(self.lift(units))
         if self.is_simplex:
-            return self.counted / self.counted.sum()
+            return self.counted / float(self.counted.sum())
         share = self.radius / (2 * self.counted.sum()) ** (1 / self.p)
         margin = np.minimum(np.minimum(units, share), (self.high - self.low) / 2)
         x: Array = np.clip(0, self.low + margin, self.high - margin)

@@ -91,7 +91,7 @@ class _Envelopes:
 def solve(objective: Objective) -> bool:
     """Says whether the monitor stopped it."""
     examples, monitor = objective.examples, objective.monitor
-    scores, duals = _start(objective)
+    scores, duals = objective.start()
     if objective.gap <= objective.target:
         return objective.report()
     envelopes, systems = _Envelopes(objective, scores, duals), NewtonSystems(objective)
@@ -130,21 +130,6 @@ def solve(objective: Objective) -> bool:
             state = envelopes.at(state.w, state.scores)
         steps = 0
     return False
-
-
-def _start(objective: Objective) -> tuple[Array, Array]:
-    """The scores and duals at the best point so far."""
-    examples = objective.examples
-    scores = examples.scores(objective.w)
-    if objective.duals is not None:
-        return scores, objective.duals
-    duals = np.zeros(objective.n)
-    if objective.is_barrier:
-        np.divide(-1, scores, out=duals, where=scores > 0)
-    elif objective.is_warm:
-        duals = examples.respond(scores, duals, 1e-100)[0]
-    objective.certify(objective.w, scores, duals, rounded=True)
-    return scores, duals
 
 
 def _advance(

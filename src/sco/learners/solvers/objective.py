@@ -103,6 +103,20 @@ class Objective:
             gap = min(loss + penalty + self.h.conjugate(np.zeros(self.dim)), gap)
         self.offer(w, loss + penalty, gap)
 
+    def start(self) -> tuple[Array, Array]:
+        """The scores and duals at the best point so far, which is certified if none was yet."""
+        examples = self.examples
+        scores = examples.scores(self.w)
+        if self.duals is not None:
+            return scores, self.duals
+        duals = np.zeros(self.n)
+        if self.is_barrier:
+            np.divide(-1, scores, out=duals, where=scores > 0)
+        elif self.is_warm:
+            duals = examples.respond(scores, duals, 1e-100)[0]
+        self.certify(self.w, scores, duals, rounded=True)
+        return scores, duals
+
     def report(self, stationary: bool = False) -> bool:
         """Ends an iteration, and says whether to stop."""
         return self.monitor.step(self.w, self.value, self.gap, stationary=stationary)

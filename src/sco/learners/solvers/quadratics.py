@@ -12,6 +12,7 @@ from sco._checks import Array
 from sco._core.rows import Rows
 from sco._core.solvers.algebra import gather, inner
 from sco._core.solvers.coordinates import Columns, Curvature
+from sco._core.solvers.symmetric import Cholesky, mirror
 from sco.learners.solvers import hessians
 from sco.learners.solvers.objective import Objective
 from sco.problems.matrices import csr
@@ -41,6 +42,7 @@ class Model:
             whole = hessians.gram(
                 objective, curvatures, None if count == objective.dim else columns
             )
+            mirror(whole)
             matrix = self.gram = np.ascontiguousarray(whole[:count, :count])
             along = whole[-1, :count]
         elif source is not None:
@@ -93,9 +95,11 @@ class Model:
             high = np.where(here < 0, np.minimum(high, 0), high)
         force = -(slope[free] + h.l1 * np.sign(here))
         if self.gram is not None:
-            block = self.gram[free][:, free] - np.outer(hessian.centre[free], hessian.centre[free])
+            block = self.gram[free].take(free, axis=1) - np.outer(
+                hessian.centre[free], hessian.centre[free]
+            )
             np.fill_diagonal(block, hessian.diagonal[free] * (1 + 1e-12))
-            direction = hessians.cholesky(block)(force)
+            direction = Cholesky(block)(force)
         else:
             scale = 1 / np.maximum(hessian.diagonal[free], 1e-300)
             direction, _ = hessians.conjugate_gradients(
