@@ -1,10 +1,15 @@
 """Other libraries' solvers for a sco problem, as calls of (tol, max_iter) that give w."""
 
+import contextlib
+from functools import partial
+
+import cvxpy
 import numpy as np
 import snapml
 from sklearn import linear_model, svm
 
 import sco
+from tests.reference import convex_programs
 
 
 def peers_for(problem, X, y):
@@ -38,6 +43,8 @@ def peers_for(problem, X, y):
                 for dual in (True, False)[bool(l1) :]:
                     form = "dual" if dual else "primal"
                     add(f"LIBLINEAR {form}", logistic, dual=dual, **options)
+                    if not dual and X.shape[1] > 100_000:
+                        continue  # there, one iteration of Snap ML's primal takes over a minute
                     add(
                         f"Snap ML {form}",
                         snapml.LogisticRegression,
@@ -71,3 +78,21 @@ def peers_for(problem, X, y):
         case sco.Absolute():
             add("LIBLINEAR", svm.LinearSVR, **liblinear)
     return peers
+
+
+def cvxpy_peers(problem, X, y):
+    sample = sco.Points(X) if y is None else sco.Labeled(X, y)
+
+    def solve(tol, max_iter, **options):
+        program, w = convex_programs.program(problem, sample)
+        tolerances = dict.fromkeys(["tol_gap_abs", "tol_gap_rel", "tol_feas"], tol)
+        with contextlib.suppress(cvxpy.SolverError):
+            program.solve("CLARABEL", max_iter=max_iter, max_threads=1, **tolerances, **options)
+        return w.value
+
+    return {
+        f"cvxpy, Clarabel with {method}": partial(
+            solve, direct_solve_method=method, iterative_refinement_enable=False
+        )
+        for method in ("qdldl", "faer")
+    }

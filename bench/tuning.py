@@ -6,9 +6,14 @@ import warnings
 from dataclasses import dataclass
 from functools import partial
 
-TOLERANCES = [4 / 2.5**k for k in range(24)]
+import numpy as np
+
+import sco
+
+TOLERANCES = [4 / 2.5**k for k in range(0, 27, 3)]
 # A peer is dropped once an inaccurate run has taken this many times the best accurate one.
 HOPELESS = 1.5
+FINALISTS = 2
 
 
 @dataclass
@@ -19,48 +24,85 @@ class Run:
     suboptimality: float
 
 
-def tune(peers, suboptimality, accuracy, most_iterations=100_000):
-    """Sweeps `tol`, then `max_iter`, of each peer(tol=, max_iter=) -> w. Gives every run made."""
-    runs = []
+class Contest:
+    """One problem, to be solved to a relative suboptimality of `accuracy`."""
 
-    def best():
-        return min((run.seconds for run in runs if run.suboptimality <= accuracy), default=math.inf)
+    def __init__(self, problem, X, y, accuracy):
+        self.problem, self.X, self.y, self.accuracy, self.runs = problem, X, y, accuracy, []
+        rough = sco.ERM(tol=1e-5).fit(problem, self.sample())
+        tol = 1e-3 * accuracy * abs(rough.objective)
+        self.best = sco.ERM(tol=tol, w0=rough.w).fit(problem, self.sample())
+        assert self.best.converged
+        assert self.suboptimality(self.ours().w) <= accuracy
 
-    def accurate(name, **setting):
+    def sample(self):
+        return sco.Points(self.X) if self.y is None else sco.Labeled(self.X, self.y)
+
+    def ours(self, accuracy=None):
+        """sco's own choice of method, until it has proved the accuracy."""
+        tol = (accuracy or self.accuracy) * abs(self.best.objective)
+        return sco.ERM(tol=tol).fit(self.problem, self.sample())
+
+    def timed(self, accuracy):
         start = time.process_time()
-        w = quietly(peers[name], **setting)
-        runs.append(Run(name, setting, time.process_time() - start, suboptimality(w)))
-        return runs[-1].suboptimality <= accuracy
+        fit = self.ours(accuracy)
+        return time.process_time() - start, fit
 
-    def hopeless():
-        return runs[-1].seconds > HOPELESS * best()
+    def suboptimality(self, w):
+        if w is None:
+            return math.inf
+        w, dim = np.array(w), self.X.shape[1]
+        if self.problem.domain is not None:
+            w[:dim] = self.problem.domain.project(w[:dim])
+        value = self.problem.empirical_risk(w, self.sample())
+        return (value - self.best.objective) / abs(self.best.objective)
 
-    for name in peers:
-        for tol in TOLERANCES:
-            if accurate(name, tol=tol, max_iter=most_iterations) or hopeless():
-                break
-        # Peers are seeded, so a cap only cuts the same run short.
-        capped, low, high = partial(accurate, name, tol=tol), 0, 1
-        while high < most_iterations and not (reached := capped(max_iter=high)) and not hopeless():
+    def tune(self, peers, most_iterations=10_000):
+        """The fastest few of the peer(tol=, max_iter=) -> w, as calls at their best setting."""
+        sweeps = {name: self._sweep(name, peer, most_iterations) for name, peer in peers.items()}
+        # The peer whose runs are shortest goes next, so that none runs long before a rival has won.
+        latest = dict.fromkeys(peers, 0.0)
+        while latest:
+            name = min(latest, key=latest.get)
+            if next(sweeps[name], True):
+                del latest[name]
+            else:
+                latest[name] = self.runs[-1].seconds
+        fastest = {}
+        for run in self._accurate_runs():
+            fastest.setdefault(run.peer, partial(quietly, peers[run.peer], **run.setting))
+        return dict(list(fastest.items())[:FINALISTS])
+
+    def _accurate_runs(self):
+        accurate = [run for run in self.runs if run.suboptimality <= self.accuracy]
+        return sorted(accurate, key=lambda run: run.seconds)
+
+    def _sweep(self, name, peer, most_iterations):
+        def accurate(**setting):
+            start = time.process_time()
+            w = quietly(peer, **setting)
+            self.runs.append(Run(name, setting, time.process_time() - start, self.suboptimality(w)))
+            return self.runs[-1].suboptimality <= self.accuracy
+
+        def hopeless():
+            return any(self.runs[-1].seconds > HOPELESS * r.seconds for r in self._accurate_runs())
+
+        # Peers are seeded, so a cap on their iterations only cuts the same run short.
+        capped, low, high = partial(accurate, tol=TOLERANCES[-1]), 0, 1
+        while not (reached := capped(max_iter=high)) and high < most_iterations and not hopeless():
             low, high = high, 2 * high
+            yield
         while reached and high - low > max(1, high // 20):
             middle = (low + high) // 2
             low, high = (low, middle) if capped(max_iter=middle) else (middle, high)
-    return runs
-
-
-def finalists(peers, runs, accuracy, count=2):
-    """Calls of the fastest peers, each at its fastest accurate setting, by name."""
-    fastest = {}
-    for run in sorted(runs, key=lambda run: run.seconds):
-        if run.suboptimality <= accuracy:
-            fastest.setdefault(run.peer, run.setting)
-    return {
-        f"{name} (tol {setting['tol']:.1g}, max_iter {setting['max_iter']})": partial(
-            quietly, peers[name], **setting
-        )
-        for name, setting in list(fastest.items())[:count]
-    }
+        # A tolerance can do better than a cap, since it also steers shrinking and inner solves.
+        for tol in TOLERANCES:
+            if accurate(tol=tol, max_iter=4 * high):
+                for looser in (2.5 * tol, 6.25 * tol):
+                    accurate(tol=looser, max_iter=4 * high)
+                return
+            if hopeless():
+                return
 
 
 def quietly(peer, **setting):

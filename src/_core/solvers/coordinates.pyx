@@ -198,7 +198,8 @@ cdef class Curvature:
                     moved = copysign(max(fabs(pull) - l1, 0.0), pull) / diagonal[j] + 0.0
                     moved = min(max(moved, low[j]), high[j])
                     change = moved - w[j]
-                    if change:
+                    # A change within the rounding of its own formula would never settle.
+                    if fabs(change) * diagonal[j] > 1e-15 * fabs(pull) or (change and not moved):
                         w[j] = moved
                         add_scaled(&row, change, total)
                         shift += change * centre[j]

@@ -2,9 +2,11 @@
 
 import warnings
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy import sparse
 
 import sco
 from sco.learners.solvers.scores import METHODS
@@ -38,7 +40,40 @@ def check(fit, case, optimum):
 @settings(max_examples=250)
 @given(seeds)
 def test_objective_and_gap_enclose_the_optimum(seed):
-    case = problem, sample, lam, geometry = random_case(seed)
+    check_every_method(random_case(seed))
+
+
+@settings(max_examples=20)
+@given(seeds)
+def test_they_do_with_far_more_columns_than_rows(seed):
+    check_every_method(random_case(seed, [(3, 400), (25, 450)]))
+
+
+@pytest.mark.parametrize("loss", [sco.Hinge(), sco.Logistic(), sco.Quantile(0.3)])
+@pytest.mark.parametrize("domain", [sco.L1Ball(3), sco.Simplex()])
+@pytest.mark.parametrize("store", [np.asarray, sparse.csr_array])
+def test_a_working_set_finds_the_optimum_over_all_columns(loss, domain, store):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(60, 900)) * (rng.random((60, 900)) < 0.2)
+    problem = sco.Problem(loss, domain, intercept=True)
+    sample = sco.Labeled(store(X), rng.choice([-1, 1], 60))
+    fit, case = sco.ERM().fit(problem, sample), (problem, sample, 0.0, sco.Euclidean())
+    assert (fit.params["solver"], fit.converged) == ("working set", True)
+    check(fit, case, cvxpy_objective(*case))
+
+
+@given(seeds, st.sampled_from([1e-6, 1e-2, 1, 100]))
+def test_any_warm_start_reaches_the_optimum(seed, distance):
+    problem, sample, lam, geometry = random_case(seed)
+    cold = sco.RegularizedERM(lam=lam, geometry=geometry).fit(problem, sample)
+    w0 = cold.w + distance * np.random.default_rng(seed).normal(size=len(cold.w))
+    warm = sco.RegularizedERM(lam=lam, geometry=geometry, w0=w0).fit(problem, sample)
+    assert warm.converged
+    assert warm.objective == pytest.approx(cold.objective, abs=2e-8, rel=1e-11)
+
+
+def check_every_method(case):
+    problem, sample, lam, geometry = case
     fit = sco.RegularizedERM(lam=lam, geometry=geometry).fit(problem, sample)
     optimum = min(cvxpy_objective(*case), fit.objective)
     assert fit.converged

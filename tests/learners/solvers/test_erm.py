@@ -84,6 +84,7 @@ def test_the_bound_includes_the_optimisation_error():
     exact, rough = (sco.RegularizedERM(tol=tol).fit(problem, sample) for tol in (1e-12, 0.1))
     assert exact.params["lam"] == pytest.approx(2 / (2 * math.sqrt(200)))
     assert rough.bound() >= exact.bound() + rough.gap > exact.bound()
+    assert exact.bound(1e-6) < 10 * exact.bound(1e-3)
     with pytest.raises(sco.NoGuarantee, match="lipschitz"):
         sco.ERM().fit(sco.Problem(sco.Hinge(), sco.Ball(2)), sample).bound()
 

@@ -20,8 +20,12 @@ class Costs:
         """One pass that takes scores and sums rows."""
         return 15e3 + 5 * self.size + rows * self.row
 
+    def epoch(self, rows: float) -> float:
+        """One of dual ascent, which reads rows out of order."""
+        return 3e3 + rows * (5 + 2 * self.row)
+
     def gram(self, rows: float, columns: int) -> float:
-        product = self.width**2 / 2 if self.by_entries else columns**2 / 35 + columns
+        product = self.width**2 / 2 if self.by_entries else columns**2 / 100 + columns
         return 20e3 + rows * (self.row + product) + 3 * columns**2
 
     def by_columns(self, rows: float) -> float:
@@ -30,7 +34,7 @@ class Costs:
 
     def by_rows(self, rows: float) -> float:
         """The same through the rows' inner products."""
-        product = 10 + self.width / 3 if self.sparse else self.size / 35
+        product = self.width / 5 if self.sparse else self.size / 80
         start = 500e3 if self.sparse else 50e3
         return start + rows * (6 * self.row + rows * (product + 3)) + self.factor(rows)
 
@@ -39,4 +43,4 @@ class Costs:
 
     @staticmethod
     def factor(size: float) -> float:
-        return size**3 / 80 if size <= LARGEST_FACTOR else math.inf
+        return size**3 / 250 if size <= LARGEST_FACTOR else math.inf

@@ -1,7 +1,7 @@
-"""Dual coordinate ascent, for an h that a ridge or a ball makes strongly convex.
+"""Dual coordinate ascent, which needs a ridge and makes one if h has none.
 
-A ball acts as a ridge whose strength, its multiplier, is updated after each epoch. An intercept is
-a constant column whose penalty is centred anew after each epoch, so that it fades.
+A ball acts as a ridge whose strength, its multiplier, is updated after each epoch. An ℓ1 term and
+an intercept get a ridge that is centred anew on the point after each epoch, so that it fades.
 """
 
 import math
@@ -15,7 +15,7 @@ from sco.learners.solvers.objective import Objective
 from sco.problems.domains import Ball
 
 NEEDS = (
-    "a Ball, or an L2 term with no domain or a Box of two numbers; no geometry but Euclidean(); "
+    "a Ball, or a penalty with no domain or a Box of two numbers; no geometry but Euclidean(); "
     "and a loss other than NegLog()"
 )
 
@@ -28,28 +28,30 @@ _MOST_IDLE_CHECKS = 20
 def applies(objective: Objective) -> bool:
     h, box = objective.h, objective.h.box
     uniform = box is not None and not (box[0].ndim or box[1].ndim)
-    curved = isinstance(h.domain, Ball) or (uniform and h.l2 > 0)
+    curved = isinstance(h.domain, Ball) or (uniform and h.l1 + h.l2 > 0)
     return curved and not h.lam and not objective.is_barrier
 
 
 def solve(objective: Objective, budget: float = math.inf) -> bool:
     """Says whether the monitor stopped it. `budget` is in the units of `Costs`."""
-    monitor, sweep, n = objective.monitor, objective.costs.sweep, objective.n
+    monitor, costs, n = objective.monitor, objective.costs, objective.n
     run = _Run(objective)
     if objective.gap <= objective.target:
         return objective.report()
     if not run.mu > 0:
         return False
-    estimate, unchecked, idle = math.inf, 0.0, 0
+    # The multiplier of a ball that does not bind falls to 0, which leaves no ridge.
+    least_mu = 1e-12 * run.mu
+    estimate, spent, unchecked, idle, limit = math.inf, 0.0, 0.0, 0, budget
     while True:
-        cost = sweep(run.ascent.active)
-        budget, unchecked = budget - 2 * cost, unchecked + cost / sweep(n)
+        cost = costs.epoch(run.ascent.active) + (3 * objective.dim if run.drag else 0)
+        spent, unchecked = spent + cost, unchecked + cost / costs.epoch(n)
         run.epoch()
         # The estimate is gathered during the epoch, so it lags behind.
         estimate, before = run.ascent.mismatch, estimate
         lag = min(estimate / before, 1) ** 0.75 if 0 < before < math.inf else 1
-        give_up = budget < 0 or not estimate < math.inf
-        hopeful = lag * estimate <= objective.target and unchecked > 0.5
+        give_up = spent > limit or run.mu < least_mu or not estimate < math.inf
+        hopeful = lag * estimate <= objective.target and unchecked > 0.5 and not run.drag
         overdue = unchecked > _SWEEPS_PER_CHECK * (4 if run.ascent.active > n / 4 else 1)
         if hopeful or overdue or give_up or monitor.on_last_iteration:
             gap = objective.gap
@@ -59,7 +61,13 @@ def solve(objective: Objective, budget: float = math.inf) -> bool:
             idle = 0 if objective.gap < 0.99 * gap else idle + 1
             if give_up or idle == _MOST_IDLE_CHECKS:
                 return False
-            budget, unchecked = budget - sweep(n), 0.0
+            spent, unchecked = spent + costs.sweep(n), 0.0
+            if run.drag and budget < math.inf:
+                # A working set can finish the job on the columns in use.
+                used = int(np.count_nonzero(run.primal()))
+                limit = min(
+                    budget, 8 * (5 * costs.sweep(n) + costs.gram(n, used) + costs.factor(used))
+                )
         elif monitor.record:
             objective.pass_over(run.primal(), run.ascent.duals())
         else:
@@ -72,18 +80,23 @@ class _Run:
         self.objective, examples, h, dim = objective, objective.examples, objective.h, objective.dim
         self.radius = h.domain.radius if isinstance(h.domain, Ball) else math.inf
         self.low, self.high = map(float, h.box or (-math.inf, math.inf))
-        # `point` is −mean(dual·x)/mu, and then the intercept.
-        duals, self.point, self.mu = np.zeros(objective.n), np.zeros(examples.size), h.l2
-        self.point[dim:] = objective.w[dim:]
+        # The strength of the fading ridge.
+        self.drag = 0.0
+        if h.l1 and h.box is not None:
+            curvature = min(objective.smoothness, 1 / objective.spread(np.zeros(objective.n)))
+            self.drag = max(0.1 * curvature * objective.squared_norm / objective.n - h.l2, 0)
+        duals, v, self.mu = np.zeros(objective.n), np.zeros(dim), h.l2 + self.drag
         if objective.is_warm or self.radius < math.inf:
             _, gradient, scores, slopes = examples.gradient(objective.w)
-            v = -gradient[:dim]
-            objective.certify(objective.w, scores, slopes, v)
-            self.mu = max(h.l2, math.sqrt(inner(v, v)) / self.radius / 2)
-            if objective.is_warm and self.mu and objective.gap < objective.value / 2:
-                duals, self.point[:dim] = slopes, v / self.mu
-        self.ascent = Ascent(examples, duals, h.l1, self.low, self.high)
-        self.centre, self.patience = self.point[dim:].copy(), math.inf
+            gradient = gradient[:dim]
+            objective.certify(objective.w, scores, slopes, -gradient)
+            self.mu = max(self.mu, math.sqrt(inner(gradient, gradient)) / self.radius / 2)
+            if objective.is_warm and objective.gap < objective.value / 2:
+                duals, v = slopes, -gradient
+        # `point` is (v + drag·centre)/mu, where v = −mean(dual·x), and then the intercept.
+        self.point, self.centre = objective.w.copy(), objective.w.copy()
+        self.point[:dim] = (v + self.drag * self.centre[:dim]) / self.mu
+        self.ascent, self.patience = Ascent(examples, duals, h.l1, self.low, self.high), math.inf
         self.lever = examples.intercept * max(
             0.3 * objective.squared_norm, self.mu * math.sqrt(objective.n)
         )
@@ -102,15 +115,20 @@ class _Run:
     def certify(self) -> None:
         objective, w = self.objective, self.primal()
         scores, objective.duals = objective.examples.scores(w), self.ascent.duals()
-        objective.certify(w, scores, objective.duals, self.mu * self.point[: objective.dim])
+        v = None if self.drag else self.mu * self.point[: objective.dim]
+        objective.certify(w, scores, objective.duals, v)
         if self.ascent.active < objective.n and objective.gap > objective.target:
             self.ascent.reconsider(scores, self.patience)
 
     def recentre(self) -> None:
-        """Moves the centre of the intercept's penalty, and the ball's multiplier."""
+        """Moves the centre of the fading ridge, and the ball's multiplier."""
         dim, point = self.objective.dim, self.point
+        if self.drag:
+            w = self.primal()[:dim]
+            point[:dim] += self.drag / self.mu * (w - self.centre[:dim])
+            self.centre[:dim] = w
         if self.objective.examples.intercept:
-            point[dim:], self.centre = 2 * point[dim:] - self.centre, point[dim:].copy()
+            point[dim], self.centre[dim] = 2 * point[dim] - self.centre[dim], point[dim]
         if self.radius < math.inf:
             ratio = max(self.objective.h.l2 / self.mu, self._stretch(), 0.1)
             point[:dim] /= ratio

@@ -6,7 +6,7 @@ from typing import Any
 from sco import bounds
 from sco.learners.fit import Guarantee
 from sco.problems.domains import Box, NormBall
-from sco.problems.geometries import Geometry
+from sco.problems.geometries import Euclidean, Geometry
 from sco.problems.losses import ScoreLoss
 from sco.problems.masked.infinite import Restriction
 from sco.problems.norms import norm_ratio
@@ -65,14 +65,14 @@ def _regularized(
         return "the domain is unbounded, so nothing limits the bias that the regulariser adds"
     modulus = problem.strong_convexity / norm_ratio(dim, geometry.norm, 2) ** 2
     own = {"lam": lam, "spread": spread, "strong_convexity": modulus}
-    return Guarantee("regularized_erm", constants | own | _penalized(problem))
+    return Guarantee("regularized_erm", constants | own | _kind(problem, geometry))
 
 
 def _unregularized(problem: Problem, dim: int, constants: dict[str, float]) -> Guarantee | str:
     candidates, domain = [], problem.domain
     if problem.strong_convexity:
         own = {"strong_convexity": problem.strong_convexity}
-        candidates.append(Guarantee("strongly_convex_erm", constants | own | _penalized(problem)))
+        candidates.append(Guarantee("strongly_convex_erm", constants | own | _kind(problem)))
     if domain is not None and (reach := domain.reach(dim)) < math.inf:
         if isinstance(problem.loss, ScoreLoss):
             candidates.append(Guarantee("glm_erm", constants | {"radius": reach}))
@@ -91,5 +91,6 @@ def _unregularized(problem: Problem, dim: int, constants: dict[str, float]) -> G
     return "ERM needs a bounded domain or a strongly convex f"
 
 
-def _penalized(problem: Problem) -> dict[str, float]:
-    return {"penalized": problem.penalty is not None}
+def _kind(problem: Problem, geometry: Geometry | None = None) -> dict[str, float]:
+    is_glm = isinstance(problem.loss, ScoreLoss) and isinstance(geometry, Euclidean | None)
+    return {"penalized": problem.penalty is not None, "glm": is_glm}

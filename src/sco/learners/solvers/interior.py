@@ -164,10 +164,11 @@ class _Iterate:
     ) -> Callable[[Array, Array | None], tuple[Array, Array, Array]]:
         """Solves e·dw + mean(da·x) = rhs and da = curvature·du + shift, for (dw, du, da)."""
         objective, rows = self.objective, self.rows
-        examples, costs = objective.examples, objective.costs
+        examples = objective.examples
         curvatures = np.maximum(curvatures, 1e-200)
         weights = curvatures[rows] * objective.shares[rows]
-        if costs.by_columns(len(rows)) <= costs.by_rows(len(rows)):
+        # The smaller of the two systems is also the better conditioned.
+        if len(rows) >= examples.size:
             invert = invert_by_columns(objective, curvatures, diagonal + 1e-16 * self.scale)
 
             def by_columns(rhs: Array, shift: Array | None) -> tuple[Array, Array, Array]:
@@ -176,7 +177,7 @@ class _Iterate:
                 return dw, scores, curvatures * scores + (0 if shift is None else shift)
 
             return by_columns
-        system = RowSystem(objective, rows, weights, np.maximum(diagonal, 1e-9 * self.scale))
+        system = RowSystem(objective, rows, weights, np.maximum(diagonal, 1e-12 * self.scale))
         units = np.sqrt(curvatures[rows] / objective.shares[rows])
 
         def by_rows(rhs: Array, shift: Array | None) -> tuple[Array, Array, Array]:

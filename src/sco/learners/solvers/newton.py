@@ -57,6 +57,16 @@ class _Envelopes:
         self.ridge[: objective.dim] = h.l2
         self.is_exact = objective.is_ridge and not self.stiffness
 
+    def warm_up(self) -> None:
+        """Near the answer the multipliers can be guessed, and the envelopes can start tight."""
+        objective = self.objective
+        nearness = (abs(objective.value) + objective.is_barrier) / objective.gap
+        if not nearness > 2:
+            return
+        if not objective.is_ridge:
+            self.slope = -objective.examples.combine(self.anchors)
+        self.tighten(min(nearness, 100) if self.stiffness else min(10 * nearness, 1000))
+
     def at(self, w: Array, scores: Array) -> _State:
         objective, dim = self.objective, self.objective.dim
         response = objective.examples.respond(scores, self.anchors, self.stiffness)
@@ -82,6 +92,9 @@ class _Envelopes:
 
     def move(self, state: _State, factor: float) -> None:
         self.anchors, self.slope = state.duals, state.slope
+        self.tighten(factor)
+
+    def tighten(self, factor: float) -> None:
         factor = min(factor, _TIGHTEST / self.tightness)
         self.tightness *= factor
         self.stiffness /= factor
@@ -95,6 +108,8 @@ def solve(objective: Objective) -> bool:
     if objective.gap <= objective.target:
         return objective.report()
     envelopes, systems = _Envelopes(objective, scores, duals), NewtonSystems(objective)
+    if objective.is_warm or objective.duals is not None:
+        envelopes.warm_up()
     state = envelopes.at(objective.w, scores)
     damping = 1e-2 if envelopes.stiffness else _LEAST_DAMPING
     steps = idle = 0
@@ -119,6 +134,7 @@ def solve(objective: Objective) -> bool:
         value, gap = objective.value, objective.gap
         scores = examples.scores(state.feasible)
         objective.certify(state.feasible, scores, duals, rounded=True)
+        objective.duals = duals
         if objective.report():
             return True
         gained = objective.gap < 0.9 * gap or value - objective.value > max(

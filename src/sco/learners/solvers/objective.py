@@ -28,7 +28,8 @@ class Objective:
     def __init__(self, task: Task, monitor: Monitor) -> None:
         loss, sample = task.problem.loss, task.sample
         assert isinstance(loss, ScoreLoss) and isinstance(sample, Labeled | Points)
-        self.h, self.monitor, self.dim, self.n = task.h, monitor, sample.dim, len(sample)
+        self.task, self.h, self.monitor = task, task.h, monitor
+        self.dim, self.n = sample.dim, len(sample)
         self.matrix = sample.X if isinstance(sample, Labeled) else sample.Z
         self.labels = sample.labels() if isinstance(sample, Labeled) else np.zeros(self.n)
         self.shares = sample.shares()
@@ -71,7 +72,7 @@ class Objective:
 
     def offer(self, w: Array, value: float, gap: float) -> None:
         """Takes a feasible point, and a proved gap for it."""
-        if value <= self.value + _EPSILON * abs(value):
+        if value <= self.value + _EPSILON * abs(self.value):
             kept = self.gap + (value - self.value)
             self.w, self.value, self.gap = w, value, min(math.inf, gap, kept)
         else:

@@ -1,7 +1,7 @@
 """Losses of a score ⟨w, x⟩: the choice among the methods."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from sco.learners.solvers import (
     newton,
     quasi_newton,
     smooth,
+    working_set,
 )
 from sco.learners.solvers.monitor import Monitor
 from sco.learners.solvers.objective import Objective
@@ -44,34 +45,55 @@ def solve(task: Task, monitor: Monitor) -> Array:
             )
         if objective.is_barrier:
             barrier.prepare(objective)
-        tried: list[str] = []
-        for method in _methods(objective, task.solver):
-            tried.append(method)
-            if method == "dual" and task.solver == "auto":
-                stopped = dual_ascent.solve(objective, _second_order_cost(objective))
-            else:
-                stopped = METHODS[method].solve(objective)
-            if stopped:
-                break
-        monitor.params["solver"] = ", then ".join(tried)
+        stopped = _run(objective, _methods(objective))
     if not objective.value < math.inf and not (stopped and objective.is_barrier):
         raise ValueError(barrier.INFEASIBLE if objective.is_barrier else _OVERFLOW)
     return objective.w
 
 
-def _methods(objective: Objective, solver: str) -> Iterator[str]:
-    """The methods to run in turn, until one has proved the accuracy."""
-    first = _first_method(objective) if solver == "auto" else solver
-    yield first
+def _run(objective: Objective, methods: Iterable[str]) -> bool:
+    """Runs methods in turn, each from the best point so far, until the monitor stops one."""
+    is_auto, tried = objective.task.solver == "auto", []
+    for method in methods:
+        tried.append(method)
+        objective.monitor.params["solver"] = ", then ".join(tried)
+        if method == "working set":
+            stopped = working_set.solve(objective, lambda part: _run(part, _generalists(part)))
+        elif method == "dual" and is_auto:
+            stopped = dual_ascent.solve(objective, _second_order_cost(objective))
+        else:
+            stopped = METHODS[method].solve(objective)
+        if stopped:
+            return True
+    return False
+
+
+def _methods(objective: Objective) -> Iterator[str]:
+    solver = objective.task.solver
+    first = _specialist(objective) if solver == "auto" else solver
+    if first is not None:
+        yield first
     if first == "dual" and quasi_newton.applies(objective):
         yield "quasi-newton"
-    if first != "interior" and _suits_interior(objective):
-        yield "interior"
-    if first != "newton":
-        yield "newton"
+    if first != "coordinate" and working_set.applies(objective):
+        yield "working set"
+    yield from (method for method in _generalists(objective) if method != first)
 
 
-def _first_method(objective: Objective) -> str:
+def _generalists(objective: Objective) -> list[str]:
+    """Newton's method finds kinks a few at a time, which is slow if many rows end on theirs."""
+    if not interior.applies(objective):
+        return ["newton"]
+    costs, n = objective.costs, objective.n
+    has_kinks = objective.smoothness == math.inf and not objective.is_barrier
+    is_costly = objective.h.l2 and not objective.h.l1 and costs.direct(n) > 20 * costs.sweep(n)
+    if has_kinks and not (_is_tall(objective) or is_costly):
+        return ["interior", "newton"]
+    return ["newton", "interior"]
+
+
+def _specialist(objective: Objective) -> str | None:
+    """The method that is usually fastest, of those that do not solve every problem."""
     costs, n, h = objective.costs, objective.n, objective.h
     if quasi_newton.applies(objective):
         if not h.l2 or objective.smoothness * objective.squared_norm < 300 * h.l2:
@@ -81,18 +103,19 @@ def _first_method(objective: Objective) -> str:
     if coordinate.applies(objective):
         is_wide = dual_ascent.applies(objective) and not h.l1 and objective.dim > n
         return "dual" if is_wide else "coordinate"
-    if dual_ascent.applies(objective):
-        return "dual"
-    return "interior" if _suits_interior(objective) else "newton"
+    if h.box is not None and not h.l2 and (_is_tall(objective) or objective.dim < 100):
+        return None
+    return "dual" if dual_ascent.applies(objective) else None
 
 
-def _suits_interior(objective: Objective) -> bool:
-    costs, n = objective.costs, objective.n
-    return costs.direct(n) < 500 * costs.sweep(n)
+def _is_tall(objective: Objective) -> bool:
+    return objective.n > 18 * objective.examples.size and not objective.costs.by_entries
 
 
 def _second_order_cost(objective: Objective) -> float:
     """What the methods that follow dual ascent typically cost."""
     costs, n = objective.costs, objective.n
-    system = min(costs.direct(n), 300 * costs.sweep(n))
-    return (5 if objective.smoothness < math.inf else 10) * (100e3 + 5 * costs.sweep(n) + system)
+    rows = n if objective.smoothness < math.inf else min(n, 2 * costs.size)
+    system = min(costs.direct(rows), 300 * costs.sweep(rows))
+    steps = 3 if objective.smoothness < math.inf else 15
+    return steps * (40e3 + 3 * costs.sweep(n) + system)
