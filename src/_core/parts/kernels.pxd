@@ -29,10 +29,14 @@ cdef extern from "simd/sweeps.h" nogil:
         Py_ssize_t count
     ctypedef struct Block:
         Span rows[BLOCK_ROWS]
+        Py_ssize_t numbers[BLOCK_ROWS]
         Py_ssize_t count, dim
         bint single, wide, scattered
     ctypedef struct SweepKernels:
         bint (*scores)(const Block*, const double*, double*) noexcept nogil
         bint (*combine)(const Block*, const double*, double*) noexcept nogil
         void (*logistic)(const double*, const double*, Py_ssize_t, double*, double*) noexcept nogil
+        double (*shrunken_dot)(
+            const double*, const void*, Py_ssize_t, double, double, double, bint
+        ) noexcept nogil
     const SweepKernels* SweepKernels_for(int instruction_set)

@@ -6,7 +6,36 @@
 #define EACH_OF_GROUP UNROLL for (int r = 0; r < GROUP; r++)
 #define ENTRIES_AHEAD 384
 
+/* Runs the body for each entry x, in column j, of a dense row that is too short for vectors. */
+#define NARROW 6
+#define EACH_OF_NARROW(i, ...)                                                         \
+    UNROLL for (int j = 0; j < NARROW; j++) {                                          \
+        if (j >= dim) break;                                                           \
+        const void *row = block->rows[i].values;                                       \
+        const double x = single ? ((const float *)row)[j] : ((const double *)row)[j];  \
+        __VA_ARGS__                                                                    \
+    }
+
+INLINE int narrow_scores(const Block *block, const double *w, double *scores, int single) {
+    const ptrdiff_t dim = block->dim;
+    for (ptrdiff_t i = 0; i < block->count; i++) {
+        double score = 0;
+        EACH_OF_NARROW(i, score += w[j] * x;)
+        scores[i] = score;
+    }
+    return 1;
+}
+
+INLINE int narrow_combine(const Block *block, const double *factors, double *out, int single) {
+    const ptrdiff_t dim = block->dim;
+    double sum[NARROW] = {0};
+    for (ptrdiff_t i = 0; i < block->count; i++) EACH_OF_NARROW(i, sum[j] += factors[i] * x;)
+    UNROLL for (int j = 0; j < NARROW; j++) if (j < dim) out[j] += sum[j];
+    return 1;
+}
+
 INLINE int dense_scores(const Block *block, const double *w, double *scores, int single) {
+    if (block->dim <= NARROW) return narrow_scores(block, w, scores, single);
     for (ptrdiff_t row = 0; row < block->count; row++) {
         const void *x = block->rows[row].values;
         sums s = {0};
@@ -19,6 +48,7 @@ INLINE int dense_scores(const Block *block, const double *w, double *scores, int
 /* Four rows at a time, which share the loads and stores of `out`. */
 INLINE int dense_combine(const Block *block, const double *factors, double *out, int single) {
     const ptrdiff_t dim = block->dim;
+    if (dim <= NARROW) return narrow_combine(block, factors, out, single);
     for (ptrdiff_t first = 0; first < block->count; first += GROUP) {
         const void *x[GROUP];
         double factor[GROUP];

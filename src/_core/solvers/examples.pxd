@@ -1,33 +1,11 @@
 cimport cython
 
+from sco._core.parts.kernels cimport Block, SweepKernels
 from sco._core.parts.losses cimport ScalarLoss
 from sco._core.rows cimport Row, Rows
 
 
 cdef extern from "simd/sweeps.h" nogil:
-    enum:
-        BLOCK_ROWS
-
-    ctypedef struct Span:
-        const void* values
-        const void* indices
-        Py_ssize_t count
-
-    ctypedef struct Block:
-        Span rows[BLOCK_ROWS]
-        Py_ssize_t numbers[BLOCK_ROWS]
-        Py_ssize_t count, dim
-        bint single, wide, scattered
-
-    ctypedef struct SweepKernels:
-        bint (*scores)(const Block*, const double*, double*) noexcept nogil
-        bint (*combine)(const Block*, const double*, double*) noexcept nogil
-        void (*logistic)(const double*, const double*, Py_ssize_t, double*, double*) noexcept nogil
-        double (*shrunken_dot)(
-            const double*, const void*, Py_ssize_t, double, double, double, bint
-        ) noexcept nogil
-
-    const SweepKernels* SweepKernels_for(int instruction_set)
     void prefetch_bytes(const void* start, Py_ssize_t size)
 
 
@@ -63,7 +41,6 @@ cdef class Examples:
     cdef const double* labels
     cdef const double* shares
     cdef const SweepKernels* kernels
-    cdef bint is_logistic
     cdef Py_ssize_t block_rows
     cdef tuple owners
 
@@ -74,6 +51,9 @@ cdef class Examples:
     cdef Py_ssize_t collect(
         self, const double* factors, Py_ssize_t first, Py_ssize_t last, Block* block
     ) except -1 nogil
+    cdef Py_ssize_t collect_run(
+        self, Py_ssize_t first, Py_ssize_t count, Block* block
+    ) noexcept nogil
     cdef double evaluate(
         self, Py_ssize_t first, Py_ssize_t count, const double* scores, double* slopes
     ) noexcept nogil

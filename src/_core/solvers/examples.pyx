@@ -11,6 +11,7 @@ from cython.parallel cimport prange
 from libc.math cimport INFINITY, isfinite
 
 from sco._core.arrays cimport doubles, elements, writable_doubles
+from sco._core.parts.kernels cimport BLOCK_ROWS, Span, SweepKernels_for
 from sco._core.parts.losses cimport Response, accepts
 from sco._core.rows cimport Storage, add_scaled, column_of, fetch, locate, value_of
 from sco._core.runtime cimport check_interrupt, instruction_set, threads_for
@@ -49,7 +50,7 @@ cdef class Examples:
         self.loss, self.rows, self.intercept, self.owners = loss, rows, intercept, (labels, shares)
         self.n, self.size, self.entries = rows.n, rows.dim + self.intercept, rows.storage.stored
         self.labels, self.shares = doubles(labels, rows.n), doubles(shares, rows.n)
-        self.kernels, self.is_logistic = SweepKernels_for(instruction_set()), type(loss) is Logistic
+        self.kernels = SweepKernels_for(instruction_set())
         self.block_rows = 8 * <Py_ssize_t>min(
             1 + ENTRIES_PER_BLOCK / 8 * self.n / (self.entries + 1), BLOCK_ROWS / 8
         )
@@ -117,7 +118,7 @@ cdef class Examples:
 
     def curvatures(self, scores, slopes):
         """The second derivatives of a smooth loss, where it has these scores and slopes."""
-        if not self.is_logistic:
+        if type(self.loss) is not Logistic:
             return self.respond(scores, slopes, 0)[1]
         chances = np.abs(slopes)
         chances *= 1 - chances
@@ -283,6 +284,8 @@ cdef class Examples:
         cdef const Storage* storage = self.rows.storage
         cdef Py_ssize_t k, count = 0
         cdef Row row = Row(NULL, NULL, 0, storage.single, storage.wide, NULL)
+        if factors == NULL and not self.rows.sparse and first < last:
+            return self.collect_run(first, min(last - first, self.block_rows), block)
         while first < last and count < self.block_rows:
             block.numbers[count] = first
             count += factors == NULL or factors[first] != 0
@@ -301,6 +304,19 @@ cdef class Examples:
         block.dim, block.single, block.wide = self.rows.dim, row.single, row.wide
         return first
 
+    cdef Py_ssize_t collect_run(
+        self, Py_ssize_t first, Py_ssize_t count, Block* block
+    ) noexcept nogil:
+        """The same for consecutive dense rows, where short ones leave no time for more."""
+        cdef const char* values = <const char*>self.rows.storage.values
+        cdef Py_ssize_t k, dim = self.rows.dim, step = dim * (4 if self.rows.storage.single else 8)
+        for k in range(self.block_rows):
+            block.numbers[k] = first + k
+            block.rows[k] = Span(values + (first + min(k, count - 1)) * step, NULL, dim)
+        block.count, block.dim, block.single = count, dim, self.rows.storage.single
+        block.scattered = block.wide = False
+        return first + count
+
     cdef double evaluate(
         self, Py_ssize_t first, Py_ssize_t count, const double* scores, double* slopes
     ) noexcept nogil:
@@ -308,11 +324,7 @@ cdef class Examples:
         cdef double losses[BLOCK_ROWS]
         cdef double total = 0
         cdef Py_ssize_t k
-        if self.is_logistic:
-            self.kernels.logistic(scores, self.labels + first, count, losses, slopes)
-        else:
-            for k in range(count):
-                losses[k] = self.loss.evaluate(scores[k], self.labels[first + k], slopes + k)
+        self.loss.evaluate_all(scores, self.labels + first, count, losses, slopes)
         for k in range(count):
             if self.shares[first + k]:
                 total += self.shares[first + k] * losses[k]

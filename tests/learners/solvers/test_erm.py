@@ -157,6 +157,28 @@ def test_unsorted_and_repeated_indices_add_up(solver):
     assert fit.w == pytest.approx(expected, abs=1e-5)
 
 
+@pytest.mark.parametrize("domain", [None, sco.Ball(0.5), sco.Box(0.01, 1), sco.Simplex()])
+def test_columns_that_no_row_stores_change_nothing(domain):
+    sample = labelled(20)
+    X = sparse.csr_array(sample.X)
+    wide = sco.Labeled(
+        sparse.csr_array((X.data, 1500 * X.indices, X.indptr), (20, 10_001)), sample.y
+    )
+    problem = sco.Problem(sco.Logistic(), domain, penalty=sco.L2(0.1), intercept=True)
+    fits = [
+        sco.ERM(w0=np.ones(10_002)).fit(problem, one)
+        for one in (wide, sco.Labeled(wide.X.toarray(), wide.y))
+    ]
+    assert fits[0].objective == pytest.approx(fits[1].objective, abs=1e-8)
+    assert fits[0].w == pytest.approx(fits[1].w, abs=1e-3)
+
+
+def test_a_size_beyond_the_memory_is_refused():
+    X = sparse.csr_array(([1.0], [5], [0, 1]), (1, 2**40))
+    with pytest.raises(MemoryError):
+        sco.ERM().fit(sco.Problem(sco.Hinge(), sco.Simplex()), sco.Labeled(X, [1]))
+
+
 def rescaled(sample, scale, everywhere):
     matrix = sparse.csr_array(
         sample.X if isinstance(sample, sco.Labeled) else sample.Z, dtype=float

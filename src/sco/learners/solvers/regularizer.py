@@ -55,6 +55,13 @@ class Regularizer:
         box = self.box
         return box is None or self.l2 > 0 or all(np.isfinite(side).all() for side in box)
 
+    @property
+    def rests_at_zero(self) -> bool:
+        """Whether h treats all coordinates alike, and is least with any one of them at 0."""
+        if (box := self.box) is None:
+            return not isinstance(self.domain, Simplex)
+        return not (box[0].ndim or box[1].ndim) and bool(box[0] <= 0 <= box[1])
+
     def steepest_open_side(self, v: Array) -> float:
         """The largest |v_j| towards a side on which h grows only by l1. Above l1, h*(v) is inf."""
         if (box := self.box) is None or self.l2:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
+from sco import _checks
 from sco._checks import Array
 from sco.learners.solvers import (
     barrier,
@@ -17,6 +18,7 @@ from sco.learners.solvers import (
     smooth,
     working_set,
 )
+from sco.learners.solvers.compaction import compacted
 from sco.learners.solvers.monitor import Monitor
 from sco.learners.solvers.objective import Objective
 from sco.learners.solvers.task import Task
@@ -29,12 +31,24 @@ METHODS = {
     "interior": interior,
     "newton": newton,
 }
+# About as many as the methods hold at once.
+_VECTORS_OF_COLUMNS, _VECTORS_OF_ROWS = 30, 16
 _OVERFLOW = "the objective overflows; rescale the data"
 
 
 def solve(task: Task, monitor: Monitor) -> Array:
     if isinstance(task.problem.loss, Linear):
         return linear.solve(task, monitor)
+    if monitor.record == "w" or (compact := compacted(task)) is None:
+        return _solve(task, monitor)
+    w = np.zeros(task.sample.dim + task.problem.intercept)
+    w[compact[1]] = _solve(compact[0], monitor)
+    return w
+
+
+def _solve(task: Task, monitor: Monitor) -> Array:
+    size = _VECTORS_OF_COLUMNS * task.sample.dim + _VECTORS_OF_ROWS * len(task.sample)
+    _checks.require_memory(8 * size, "the solver")
     # Overflow ends in a refusal or in an infinite gap, each with its own message.
     with np.errstate(all="ignore"):
         objective = Objective(task, monitor)

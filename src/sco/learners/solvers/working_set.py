@@ -18,12 +18,12 @@ _MOST_ROUNDS = 30
 
 
 def applies(objective: Objective) -> bool:
-    h, box = objective.h, objective.h.box
+    h = objective.h
     if objective.is_barrier or objective.dim < 4 * _FEWEST_COLUMNS:
         return False
-    if box is not None:
-        return h.l1 > 0 and not (box[0].ndim or box[1].ndim) and bool(box[0] <= 0 <= box[1])
-    return not h.lam and (h.l1 > 0 or isinstance(h.domain, L1Ball | Simplex))
+    if isinstance(h.domain, Simplex):
+        return not h.lam
+    return h.rests_at_zero and (h.l1 > 0 or isinstance(h.domain, L1Ball))
 
 
 def solve(objective: Objective, solve_part: Callable[[Objective], object]) -> bool:
