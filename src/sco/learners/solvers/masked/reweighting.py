@@ -49,17 +49,21 @@ class Reweighting:
 
     def trials(self, start: Array, warm: bool) -> Iterator[Trial]:
         """Yields after each least-squares solve, without end."""
+        size = self.shares.size
         if warm:
             distances = np.sqrt(self.squares.sample.squared_distances(start))
         else:
-            yield (first := self._try(start, np.ones(self.shares.size)))
+            # A point that all examples share is the answer unless h pulls hard enough.
+            if (shared := self.squares.sample.shared_point) is not None:
+                yield self._try(np.nan_to_num(shared.astype(float)), np.full(size, self._floor(0)))
+            yield (first := self._try(start, np.ones(size)))
             start, distances = first.w, first.distances
             del first
         typical = inner(self.shares, distances)
         floor = max(1e-3 * typical, self._floor(typical) ** 2)
         yield (current := self._try(start, np.sqrt(np.maximum(distances, floor)), warm))
         del start
-        secants = Secants(self.shares.size, _MEMORY)
+        secants = Secants(size, _MEMORY)
         while True:
             floor = self._floor(current.objective)
             direction = self._direction(current, secants, floor)
@@ -69,7 +73,7 @@ class Reweighting:
                     break
                 direction *= 0.3
             else:
-                secants = Secants(self.shares.size, _MEMORY)
+                secants = Secants(size, _MEMORY)
                 direction = np.sqrt(current.distances) - current.roots
                 yield (trial := self._try(current.w, moved(current.roots, direction, floor)))
             secants.remember(trial.roots - current.roots, trial.slope - current.slope)
