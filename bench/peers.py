@@ -69,6 +69,7 @@ def peers_for(problem, X, y):
         case sco.Squared() if l1:
             for gram in (True, False)[not isinstance(X, np.ndarray) or n < X.shape[1] :]:
                 options = {"alpha": l1 + l2, "l1_ratio": ratio, "precompute": gram}
+                options["positive"] = problem.domain is not None
                 add(
                     "scikit-learn ElasticNet" + " (Gram)" * gram, linear_model.ElasticNet, **options
                 )

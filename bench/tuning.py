@@ -71,6 +71,12 @@ class Contest:
         fastest = {}
         for run in self._accurate_runs():
             fastest.setdefault(run.peer, partial(quietly, peers[run.peer], **run.setting))
+        if not fastest:
+            # No peer gets there, so the quickest run that comes about as near as any stands in.
+            near = 1.1 * min(run.suboptimality for run in self.runs)
+            run = min((r for r in self.runs if r.suboptimality <= near), key=lambda r: r.seconds)
+            name = f"{run.peer}, only to {run.suboptimality:.0e},"
+            return {name: partial(quietly, peers[run.peer], **run.setting)}
         return dict(list(fastest.items())[:FINALISTS])
 
     def _accurate_runs(self):
@@ -84,18 +90,23 @@ class Contest:
             self.runs.append(Run(name, setting, time.process_time() - start, self.suboptimality(w)))
             return self.runs[-1].suboptimality <= self.accuracy
 
-        def hopeless():
-            return any(self.runs[-1].seconds > HOPELESS * r.seconds for r in self._accurate_runs())
+        def hopeless(slack=1):
+            seconds = next(run.seconds for run in reversed(self.runs) if run.peer == name)
+            return any(seconds > slack * HOPELESS * run.seconds for run in self._accurate_runs())
 
         # Peers are seeded, so a cap on their iterations only cuts the same run short.
         capped, low, high = partial(accurate, tol=TOLERANCES[-1]), 0, 1
-        while not (reached := capped(max_iter=high)) and high < most_iterations and not hopeless():
-            low, high = high, 2 * high
+        while not (reached := capped(max_iter=high)) and high < most_iterations:
             yield
-        while reached and high - low > max(1, high // 20):
+            if hopeless():
+                break
+            low, high = high, 2 * high
+        while reached and high - low > max(1, high // 20) and not hopeless(2):
             middle = (low + high) // 2
             low, high = (low, middle) if capped(max_iter=middle) else (middle, high)
-        # A tolerance can do better than a cap, since it also steers shrinking and inner solves.
+        # LIBLINEAR's tolerance also steers its shrinking, so it can win where the cap has lost.
+        if hopeless() and "LIBLINEAR" not in name:
+            return
         for tol in TOLERANCES:
             if accurate(tol=tol, max_iter=4 * high):
                 for looser in (2.5 * tol, 6.25 * tol):

@@ -5,6 +5,18 @@
 #define GROUP 4
 #define EACH_OF_GROUP UNROLL for (int r = 0; r < GROUP; r++)
 #define ENTRIES_AHEAD 384
+#define BYTES_AHEAD 8192
+
+INLINE void prefetch_at(const void *start, ptrdiff_t offset) {
+    __builtin_prefetch((const void *)((uintptr_t)start + offset));
+}
+
+/* Vector k of EACH_VECTOR in a dense row. The processor's own prefetching is half as fast. */
+INLINE vec stream(const void *x, ptrdiff_t i, int k, int live, ptrdiff_t lead, int single) {
+    const int size = single ? 4 : 8;
+    if (k * WIDTH * size % 64 == 0) prefetch_at(x, i * size + lead);
+    return load(x, i, live, single);
+}
 
 /* Runs the body for each entry x, in column j, of a dense row that is too short for vectors. */
 #define NARROW 6
@@ -36,10 +48,12 @@ INLINE int narrow_combine(const Block *block, const double *factors, double *out
 
 INLINE int dense_scores(const Block *block, const double *w, double *scores, int single) {
     if (block->dim <= NARROW) return narrow_scores(block, w, scores, single);
+    const ptrdiff_t lead = block->scattered ? 0 : BYTES_AHEAD;
     for (ptrdiff_t row = 0; row < block->count; row++) {
         const void *x = block->rows[row].values;
         sums s = {0};
-        EACH_VECTOR(block->dim, s.part[k] += load(w, i, live, 0) * load(x, i, live, single););
+        EACH_VECTOR(block->dim,
+            s.part[k] += load(w, i, live, 0) * stream(x, i, k, live, lead, single););
         scores[row] = total(s);
     }
     return 1;
@@ -49,6 +63,7 @@ INLINE int dense_scores(const Block *block, const double *w, double *scores, int
 INLINE int dense_combine(const Block *block, const double *factors, double *out, int single) {
     const ptrdiff_t dim = block->dim;
     if (dim <= NARROW) return narrow_combine(block, factors, out, single);
+    const ptrdiff_t lead = block->scattered ? 0 : BYTES_AHEAD;
     for (ptrdiff_t first = 0; first < block->count; first += GROUP) {
         const void *x[GROUP];
         double factor[GROUP];
@@ -56,14 +71,10 @@ INLINE int dense_combine(const Block *block, const double *factors, double *out,
         EACH_OF_GROUP factor[r] = first + r < block->count ? factors[first + r] : 0;
         EACH_VECTOR(dim,
             vec v = load(out, i, live, 0);
-            EACH_OF_GROUP v += factor[r] * load(x[r], i, live, single);
+            EACH_OF_GROUP v += factor[r] * stream(x[r], i, k, live, lead, single);
             store(out, i, live, 0, v););
     }
     return 1;
-}
-
-INLINE void prefetch_at(const void *start, ptrdiff_t offset) {
-    __builtin_prefetch((const void *)((uintptr_t)start + offset));
 }
 
 #define AT_ENTRY(row, k, ...)                                           \

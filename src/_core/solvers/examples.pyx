@@ -8,13 +8,13 @@ from sco._core.parts.losses import Logistic
 cimport cython
 cimport numpy as cnp
 from cython.parallel cimport prange
-from libc.math cimport INFINITY, isfinite
+from libc.math cimport INFINITY, fabs, isfinite
 
 from sco._core.arrays cimport doubles, elements, writable_doubles
 from sco._core.parts.kernels cimport BLOCK_ROWS, Span, SweepKernels_for
 from sco._core.parts.losses cimport Response, accepts
-from sco._core.rows cimport Storage, add_scaled, column_of, fetch, locate, value_of
-from sco._core.runtime cimport check_interrupt, instruction_set, threads_for
+from sco._core.rows cimport Storage, column_of, fetch, locate, value_of
+from sco._core.runtime cimport check_interrupt, instruction_set, pieces, threads_for
 
 cnp.import_array()
 
@@ -128,17 +128,18 @@ cdef class Examples:
         """The mean loss and the mean mismatch, from `ScalarLoss.assess`."""
         cdef const double* u = doubles(scores, self.n)
         cdef const double* dual = doubles(duals, self.n)
-        cdef double mismatch, mismatches = 0
+        cdef double loss, losses, mismatch, mismatches = 0
         cdef Sum value = Sum(0, 0)
-        cdef Py_ssize_t i
+        cdef Py_ssize_t i, block, length = BLOCK_ROWS
         with nogil:
-            for i in range(self.n):
-                if self.shares[i]:
-                    add(
-                        &value,
-                        self.shares[i] * self.loss.assess(u[i], self.labels[i], dual[i], &mismatch),
-                    )
-                    mismatches += self.shares[i] * mismatch
+            for block in range(pieces(self.n, length)):
+                losses = 0
+                for i in range(block * length, min((block + 1) * length, self.n)):
+                    if self.shares[i]:
+                        loss = self.loss.assess(u[i], self.labels[i], dual[i], &mismatch)
+                        losses += self.shares[i] * loss
+                        mismatches += self.shares[i] * mismatch
+                add(&value, losses)
         return value.total, mismatches
 
     def loss_at(self, scores):
@@ -161,14 +162,19 @@ cdef class Examples:
         cdef double* dual = writable_doubles(duals, self.n)
         cdef Sum above = Sum(0, 0), below = Sum(0, 0)
         cdef double[2] scale = [1, 1]
-        cdef Py_ssize_t i
+        cdef double up, down
+        cdef Py_ssize_t i, block, length = BLOCK_ROWS
         with nogil:
             for i in range(self.n):
                 dual[i] = self.loss.clip(candidate[i], self.labels[i])
             if self.intercept:
-                for i in range(self.n):
-                    add(&above, self.shares[i] * max(dual[i], 0.0))
-                    add(&below, self.shares[i] * max(-dual[i], 0.0))
+                for block in range(pieces(self.n, length)):
+                    up = down = 0
+                    for i in range(block * length, min((block + 1) * length, self.n)):
+                        up += self.shares[i] * (fabs(dual[i]) + dual[i])
+                        down += self.shares[i] * (fabs(dual[i]) - dual[i])
+                    add(&above, up)
+                    add(&below, down)
                 if above.total > below.total:
                     scale[1] = below.total / above.total
                 elif below.total:
@@ -333,19 +339,14 @@ cdef class Examples:
     cdef int add_rows(
         self, const Sweep* sweep, const Block* block, const double* factors, double* out
     ) except -1 nogil:
-        # Memory is half as fast when rows that share a page are first read side by side.
-        cdef bint in_turn = sweep.w == NULL and not self.rows.sparse and 32 <= block.dim <= 1024
         cdef Py_ssize_t i, k
         cdef double factor
         cdef Row row
-        if sweep.mode != SQUARES and not in_turn:
+        if sweep.mode != SQUARES:
             return 0 if self.kernels.combine(block, factors, out) else self.refuse_indices(block)
         for i in range(block.count):
             fetch(self.rows, block.numbers[i], &row)
             factor = factors[i]
-            if sweep.mode != SQUARES:
-                add_scaled(&row, factor, out)
-                continue
             for k in range(row.count):
                 out[column_of(&row, k)] += factor * value_of(&row, k) * value_of(&row, k)
         return 0
