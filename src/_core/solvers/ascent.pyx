@@ -18,7 +18,7 @@ from sco._core.solvers.examples cimport Examples, prefetch_bytes, prefetch_row
 cnp.import_array()
 
 cdef enum:
-    ROWS_AHEAD = 4
+    ROWS_AHEAD = 8
     # Rows that do not fit the cache are shuffled in short runs, which memory serves far faster.
     ROWS_PER_RUN = 8
     CACHED_ENTRIES = 1 << 20
