@@ -31,8 +31,8 @@ def repeated(call, times):
     return run
 
 
-def one_pass(X, y, loss, averaged, shuffle, domain=None):
-    problem = sco.Problem(LOSSES[loss], domain, penalty=sco.L2(LAM))
+def one_pass(X, y, loss, averaged, shuffle, domain=None, lipschitz=None):
+    problem = sco.Problem(LOSSES[loss], domain, penalty=sco.L2(LAM), lipschitz=lipschitz)
     learner = sco.SGD(average="uniform" if averaged else "last", shuffle=shuffle)
     return learner.fit(problem, sco.Labeled(X, y))
 
@@ -79,15 +79,17 @@ def test_one_pass(race, name, shuffle, target, loss, averaged):
     )
 
 
+@pytest.mark.parametrize("lipschitz", [1.0, None], ids=["same-step", "step-follows-the-domain"])
 @pytest.mark.parametrize("loss", LOSSES)
 @pytest.mark.parametrize("name", ["dense 200,000 × 100", "CSR 500,000 × 1,000,000"])
-def test_a_ball_is_nearly_free(race, name, loss):
+def test_a_ball_is_nearly_free(race, name, loss, lipschitz):
     X, y = data(name)
     ball = sco.Ball(np.linalg.norm(one_pass(X, y, loss, True, False).last) / 2)
+    steps = "step 1/(λt)" if lipschitz else '"adaptive" against "free"'
     race(
-        f"{name}, {loss}, on a ball that binds",
-        lambda: one_pass(X, y, loss, True, False, ball),
-        {"no ball": lambda: one_pass(X, y, loss, True, False)},
+        f"{name}, {loss}, on a ball that binds, {steps}",
+        lambda: one_pass(X, y, loss, True, False, ball, lipschitz),
+        {"no ball": lambda: one_pass(X, y, loss, True, False, None, lipschitz)},
         target=1 / 1.3,
     )
 

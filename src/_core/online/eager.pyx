@@ -9,7 +9,8 @@ from libc.string cimport memcpy
 
 from sco._core.arrays cimport doubles
 from sco._core.online.iterate cimport Gradient, Iterate, Move
-from sco._core.parts.domains cimport Domain, NormBall
+from sco._core.online.kernels cimport Proximal, Sizes
+from sco._core.parts.domains cimport Box, Domain, NormBall
 from sco._core.rows cimport add_scaled
 
 cnp.import_array()
@@ -55,17 +56,42 @@ cdef class Eager(Iterate):
 
     cdef void take_sums(self) noexcept nogil:
         self.sums.squares = self.row_kernels.squared_norm(self.values, self.dim, False)
-        self.sums.travelled = self.sums.squares
         if self.penalised:
             self.sums.absolute = self.kernels.absolute_sum(self.values, self.dim)
+        self.measure_travel()
+
+    @cython.final
+    cdef inline void measure_travel(self) noexcept nogil:
+        self.sums.travelled = self.sums.squares
         if self.measures_travel and self.anchor != NULL:
             self.sums.travelled = self.kernels.squared_distance(self.values, self.anchor, self.dim)
 
 
 @cython.final
 cdef class Projected(Eager):
-    def __cinit__(self, _plan, _domain, _sparse, w, total, duals):
+    cdef bint separable  # so that a step on a dense row takes one pass
+    cdef Proximal proximal
+
+    def __cinit__(self, _plan, domain, _sparse, w, total, duals):
         self.begin(self.lazy, w, total, duals)
+        self.separable = not self.lazy and type(domain) in (Domain, Box)
+        if isinstance(domain, Box):
+            self.proximal.low, self.proximal.high = (<Box>domain).low, (<Box>domain).high
+            self.proximal.bound_stride = (<Box>domain).stride
+
+    cdef int advance(self, const Gradient* g, const Move* move) except -1 nogil:
+        cdef Sizes sizes
+        if not self.separable or g.row.indices != NULL:
+            return Eager.advance(self, g, move)
+        self.proximal.share, self.proximal.keep = move.share, 1 - move.step * move.l2
+        self.proximal.amount, self.proximal.threshold = -move.step * move.slope, move.step * move.l1
+        sizes = self.kernels.descend(
+            &self.proximal, self.values, self.totals if move.share else NULL, g.row.values,
+            self.dim, g.row.single,
+        )
+        self.sums.squares, self.sums.absolute = sizes.squares, sizes.absolute
+        self.measure_travel()
+        return 0
 
     cdef void follow(self, double threshold) noexcept nogil:
         if self.lazy:
@@ -111,7 +137,7 @@ cdef class PNorm(Eager):
             theta = <double*>memcpy(self.scratch, theta, self.dim * sizeof(double))
         self.space.prox(theta, threshold)
         top = max(self.kernels.largest(theta, self.dim, False, True), 1e-300)
-        mass = self.kernels.powers(self.values, theta, 1 / top, self.q, self.dim, False)
+        mass = self.norm_kernels.powers(self.values, theta, top, self.q, self.dim, False)
         root = pow(mass, 1 / self.q)
         self.length = top * root / (self.q - 1)
         if self.length > self.radius:

@@ -9,6 +9,7 @@ from sco._core.rows cimport Row, RowKernels, Rows, Storage, locate
 from sco._core.runtime cimport prefetch
 
 cdef enum:
+    PAGE_BYTES = 4096
     MOST_PREFETCHED = 512  # entries of a sparse row
     SHORT_SPARSE_ROW = 32  # its round is over too soon to wait for the next one's cells
 
@@ -54,6 +55,7 @@ cdef class RowFeed(Feed):
     cdef object label_owner
     # Dense rows are prefetched this many rows ahead, and this many bytes beyond that.
     cdef Py_ssize_t lead, lead_bytes
+    cdef Py_ssize_t row_bytes, pages  # the pages of a dense row that are touched beforehand
 
     # `evaluate` for example i, given in g.row and g.label.
     cdef int assess(
@@ -93,6 +95,20 @@ cdef inline void evaluate_score(Scores feed, double intercept, Gradient* g) noex
     g.intercept = g.slope if feed.has_intercept else 0
 
 
+cdef inline const void* dense_ahead(RowFeed feed, const Cursor* cursor, bint second) noexcept nogil:
+    """What to prefetch while the dense row under the cursor is measured, or the second one."""
+    cdef const char* first = <const char*>feed.rows.borrowed.values
+    cdef const char* far
+    cdef Py_ssize_t page
+    if feed.pages:
+        # Finding a page takes longer than reading from it, so that is started earlier still.
+        far = first + upcoming(cursor, feed.lead + 4) * feed.row_bytes
+        for page in range(feed.pages):
+            prefetch(far + page * PAGE_BYTES)
+        prefetch(far + feed.row_bytes - 1)
+    return first + upcoming(cursor, second + feed.lead) * feed.row_bytes + feed.lead_bytes
+
+
 cdef inline void look_ahead(Rows rows, const Cursor* cursor, Gradient* g) noexcept nogil:
     """Names what to prefetch while the sparse row in g is measured."""
     cdef const Storage* storage = rows.storage
@@ -103,9 +119,10 @@ cdef inline void look_ahead(Rows rows, const Cursor* cursor, Gradient* g) noexce
     g.coming = Coming(NULL, g.row.values, g.row.indices, 0, 1)
     if storage.wide != g.row.wide or storage.stored < CELL_GROUP:
         return
+    # The processor's own prefetcher loses track of these among so many scattered accesses.
+    prefetch(<const char*>storage.starts + upcoming(cursor, 32) * width)
     if cursor.order != NULL:
         prefetch(cursor.order + min(cursor.position + 96, cursor.count - 1))
-        prefetch(<const char*>storage.starts + upcoming(cursor, 32) * width)
     if locate(rows, storage, upcoming(cursor, lead), &row):
         # A short row is covered by a whole group, which must lie within the matrix.
         g.coming.columns = <const void*>min(<size_t>row.indices, last_group)

@@ -8,7 +8,7 @@ from libc.float cimport DBL_MAX
 from libc.math cimport INFINITY, log1p
 from libc.string cimport memset
 
-from sco._core.arrays cimport doubles, optional_doubles, real_offset, writable_doubles
+from sco._core.arrays cimport doubles, optional_doubles, writable_doubles
 from sco._core.parts.losses cimport ScalarLoss, accepts
 from sco._core.parts.norms cimport dense_row
 from sco._core.parts.oracles cimport Oracle
@@ -76,8 +76,9 @@ cdef class RowFeed(Feed):
         self.rows, self.n = rows, rows.n
         cdef Py_ssize_t size = rows.dim * (4 if rows.storage.single else 8)
         self.lead, self.lead_bytes = min(1 + PREFETCH_BYTES // size, 16), 0
+        self.row_bytes, self.pages = size, (size + PAGE_BYTES // 2) // PAGE_BYTES
         if size > LONG_ROW_BYTES:
-            self.lead, self.lead_bytes = 0, PREFETCH_BYTES
+            self.lead, self.lead_bytes, self.pages = 0, PREFETCH_BYTES, 0
 
     def release(self):
         self.n, self.rows, self.label_owner = 0, None, None
@@ -85,14 +86,12 @@ cdef class RowFeed(Feed):
     cdef int evaluate(
         self, Iterate iterate, double intercept, const Cursor* cursor, Gradient* g
     ) except -1 nogil:
-        cdef Py_ssize_t i = upcoming(cursor, 0), start
+        cdef Py_ssize_t i = upcoming(cursor, 0)
         fetch(self.rows, i, &g.row)
         if self.rows.sparse:
             look_ahead(self.rows, cursor, g)
         else:
-            start = upcoming(cursor, self.lead) * self.columns
-            g.ahead = real_offset(self.rows.borrowed.values, start, g.row.single)
-            g.ahead = <const char*>g.ahead + self.lead_bytes
+            g.ahead = dense_ahead(self, cursor, False)
         if self.labelled:
             prefetch(self.labels + upcoming(cursor, 16))
             g.label = self.labels[i]

@@ -1,5 +1,6 @@
 from sco._core.online.kernels cimport Coming, Products, StepKernels
 from sco._core.parts.domains cimport Domain
+from sco._core.parts.kernels cimport DistanceKernels
 from sco._core.rows cimport Row, RowKernels
 
 
@@ -45,6 +46,7 @@ cdef class Iterate:
     cdef Domain domain
     cdef const StepKernels* kernels
     cdef const RowKernels* row_kernels
+    cdef const DistanceKernels* norm_kernels
     cdef const double* anchor  # w_1, or NULL for 0
 
     # Coordinate j is at j·stride in each field. Sparse rows keep a coordinate's fields together.

@@ -8,6 +8,7 @@ from libc.math cimport INFINITY, pow
 from sco._core.arrays cimport doubles, optional_doubles, writable_doubles
 from sco._core.online.kernels cimport StepKernels_for
 from sco._core.parts.domains cimport Ball, Box
+from sco._core.parts.kernels cimport DistanceKernels_for
 from sco._core.parts.norms cimport dense_row, row_norm
 from sco._core.rows cimport RowKernels_for, add_scaled, column_of
 from sco._core.runtime cimport instruction_set
@@ -28,6 +29,7 @@ cdef class Iterate:
         self.confines = isinstance(domain, (Ball, Box))
         self.kernels = StepKernels_for(instruction_set())
         self.row_kernels = RowKernels_for(instruction_set())
+        self.norm_kernels = DistanceKernels_for(instruction_set())
         self.anchor = optional_doubles(plan.first, self.dim)
         self.stored, self.borrowed = [], [plan.first]
         self.sums.scale = self.sums.dual_scale = 1
@@ -112,9 +114,7 @@ cdef class Iterate:
             size = self.kernels.largest(row.values, row.count, row.single, True)
             if self.q < INFINITY and size > 1e-300:
                 size *= pow(
-                    self.kernels.powers(
-                        self.scratch, row.values, 1 / size, self.q, row.count, row.single
-                    ),
+                    self.norm_kernels.powers(NULL, row.values, size, self.q, row.count, row.single),
                     1 / self.q,
                 )
         return (factor * size) ** 2

@@ -14,6 +14,15 @@ cdef extern from "simd/steps.h" nogil:
     ctypedef struct Tally:
         double level, played, discount, count, size, mass
 
+    ctypedef struct Proximal:
+        double share, keep, amount, threshold
+        const double* low
+        const double* high
+        Py_ssize_t bound_stride
+
+    ctypedef struct Sizes:
+        double squares, absolute
+
     ctypedef struct StepKernels:
         Products (*measure)(
             const double*, const void*, Py_ssize_t, bint, const void*
@@ -34,12 +43,14 @@ cdef extern from "simd/steps.h" nogil:
         ) noexcept nogil
         void (*shrink)(double*, const double*, double, Py_ssize_t) noexcept nogil
         void (*rekey)(Tally*, double*, double*, double, Py_ssize_t) noexcept nogil
+        Sizes (*descend)(
+            const Proximal*, double*, double*, const void*, Py_ssize_t, bint
+        ) noexcept nogil
         void (*blend)(double*, double, const double*, double, Py_ssize_t) noexcept nogil
         double (*largest)(const void*, Py_ssize_t, bint, bint) noexcept nogil
         double (*absolute_sum)(const double*, Py_ssize_t) noexcept nogil
         double (*squared_distance)(const double*, const double*, Py_ssize_t) noexcept nogil
         double (*exponentials)(double*, const double*, double, Py_ssize_t) noexcept nogil
-        double (*powers)(double*, const void*, double, double, Py_ssize_t, bint) noexcept nogil
         double (*adapt)(double*, double*, const double*, double, double, Py_ssize_t) noexcept nogil
 
     const StepKernels* StepKernels_for(int instruction_set)

@@ -149,7 +149,7 @@ cdef class SparsePNorm(Linked):
         return self.duals
 
     cdef double link(self, double* entries, Py_ssize_t count) noexcept nogil:
-        return self.kernels.powers(entries, entries, 1 / self.sums.reference, self.q, count, False)
+        return self.norm_kernels.powers(entries, entries, self.sums.reference, self.q, count, False)
 
     cdef void recentre(self) noexcept nogil:
         cdef double top = self.kernels.largest(self.scratch, span(self), False, True)

@@ -278,13 +278,16 @@ cdef class Loop:
         return 0
 
     @cython.final
-    cdef void permute(self, Py_ssize_t* order, Py_ssize_t count) noexcept nogil:
-        self._progress.shuffles += 1
-        cdef uint64_t key = random_word(self.seed, self._progress.shuffles)
+    cdef int permute(self, Py_ssize_t* order, Py_ssize_t count) except -1 nogil:
+        cdef uint64_t key = random_word(self.seed, self._progress.shuffles + 1)
         cdef Py_ssize_t k, other
         for k in range(1, count):
             other = min(<Py_ssize_t>(uniform(key, k) * (k + 1)), k)
             order[k], order[other] = order[other], order[k]
+            if k & (WORK_PER_INTERRUPT_CHECK - 1) == 0:
+                check_interrupt()
+        self._progress.shuffles += 1
+        return 0
 
     @cython.final
     cdef int fail(self, Py_ssize_t i, double loss, double step) except -1 nogil:

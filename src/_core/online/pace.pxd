@@ -36,7 +36,7 @@ cdef struct Progress:
     double step, reach  # the last step above 0; the "free" rule's distance
     double loss_scale, swing  # as in a Round
     double stale_gradients, stale_travel  # where that rule looks at its sums again
-    double intercept, intercept_total, intercept_root
+    double intercept, intercept_total, intercept_squares, intercept_reach
     # Regret is at most near·opening + far·widening + noise + lag. Before the examples are known,
     # L²·exposure bounds the noise.
     double opening, widening, noise, exposure, lag, weight, roots
@@ -65,24 +65,28 @@ cdef inline double joined(double tail, double other) noexcept nogil:
     return tail + other + tail * other
 
 
+cdef inline double first_reach(const Settings* settings, double guess) noexcept nogil:
+    """The guess, loss over gradient, is how far the tangent takes to reach 0.
+
+    It has the data's own scale, so no rounds are spent on growing from an arbitrary small distance.
+    """
+    cdef double unit = 1 + sqrt(settings.first_size)
+    return min(fabs(guess), unit) or 1e-4 * unit
+
+
 cdef inline double free_reach(
     const Settings* settings, const Progress* past, Round this, double travelled
 ) noexcept nogil:
-    """The farthest that w has gone from w_1, but at least a guess from the first few losses.
-
-    The guess, loss over gradient, is how far the tangent takes to reach 0. It has the data's own
-    scale, so no rounds are spent on growing from an arbitrary small distance.
-    """
-    cdef double reach, guess, unit
+    """The farthest that w has gone from w_1, but at least a guess from the first few losses."""
+    cdef double reach, guess
     cdef double total = past.gradients + this.gradient, t = past.rounds + 1
     if settings.diagonal:
         travelled /= settings.dim
     reach = sqrt(travelled) if travelled > past.reach * past.reach else past.reach
     if total > 0 and (t <= WARM_UP or reach == 0):
-        unit = 1 + sqrt(settings.first_size)
         guess = past.losses + this.loss + log1p(joined(past.tail, this.tail))
-        guess = fabs(guess) / sqrt(t * total) or 1e-4 * unit
-        reach = max(reach, min(guess, unit) / (8 if settings.diagonal else 1))
+        guess = first_reach(settings, guess / sqrt(t * total))
+        reach = max(reach, guess / (8 if settings.diagonal else 1))
     return reach
 
 
@@ -139,13 +143,22 @@ cdef inline void account_diagonal(Progress* past, double step, double roots) noe
 
 
 cdef inline void step_intercept(
-    const Settings* settings, Progress* past, const Move* move, double slope
+    const Settings* settings, Progress* past, const Move* move, double slope, double loss
 ) noexcept nogil:
+    """The "free" rule gives it a reach of its own, since its column is unlike all the others."""
+    cdef double step = move.step
     past.intercept_total += move.share * past.intercept
-    if settings.diagonal and slope:
-        past.intercept_root = sqrt(past.intercept_root**2 + slope**2)
-        slope = slope / past.intercept_root if past.intercept_root else 0
-    past.intercept = move.carry * past.intercept - move.step * slope
+    if settings.rule != FREE and not settings.diagonal:
+        past.intercept = move.carry * past.intercept - step * slope
+        return
+    past.intercept_squares += slope * slope
+    if not past.intercept_squares > 0:
+        return
+    if settings.rule == FREE:
+        step = past.intercept_reach or first_reach(settings, loss / slope)
+        step = max(step, fabs(past.intercept - settings.first_intercept))
+        past.intercept_reach = step
+    past.intercept -= step * slope / sqrt(past.intercept_squares)
 
 
 cdef inline double euclidean_gradient(
@@ -153,7 +166,8 @@ cdef inline double euclidean_gradient(
 ) noexcept nogil:
     """‖slope·row + l2·w‖²."""
     cdef double l2 = settings.l2
-    return fabs(g.slope * (g.slope * g.squares + 2 * l2 * g.inner) + l2 * l2 * sums.squares)
+    cdef double rest = g.slope * (2 * l2 * g.inner) + l2 * l2 * sums.squares
+    return fabs(g.slope * g.squares * g.slope + rest)
 
 
 cdef inline void open_round(
@@ -164,7 +178,7 @@ cdef inline void open_round(
     this.loss = g.value + 0.5 * settings.l2 * sums.squares
     if sparsity:
         this.loss += sparsity
-    if settings.intercept:
+    if settings.intercept and settings.rule != FREE:
         this.gradient += g.intercept * g.intercept
     if weight != 1:
         this.loss, this.tail = weight * (this.loss + log1p(g.tail) if g.tail else this.loss), 0
@@ -175,15 +189,15 @@ cdef inline void choose_step(
     Round* this, const Settings* settings, const Progress* past, const Sums* sums,
     const double* scheduled,
 ) noexcept nogil:
-    cdef double travelled = sums.travelled
     this.reach = -1
     if settings.rule == FREE:
-        if settings.intercept:
-            travelled += (past.intercept - settings.first_intercept) ** 2
-        if past.gradients + this.gradient < past.stale_gradients and travelled < past.stale_travel:
+        if (
+            this.gradient < past.stale_gradients - past.gradients
+            and sums.travelled < past.stale_travel
+        ):
             this.step = past.step
             return
-        this.reach = free_reach(settings, past, this[0], travelled)
+        this.reach = free_reach(settings, past, this[0], sums.travelled)
     if settings.rule == SCHEDULE:
         this.step = scheduled[0]
     else:
@@ -194,7 +208,7 @@ cdef inline bint is_sound(
     Round* this, const Settings* settings, const Progress* past, const Sums* sums, const Gradient* g
 ) noexcept nogil:
     """Whether the run does not diverge, and its squares leave room for the lazy scale."""
-    cdef double size, step = this.step
+    cdef double size, growth, step = this.step
     this.loss_scale = this.swing = 0
     if settings.watches_loss:
         this.loss_scale = max(past.loss_scale, g.label**2 + settings.first_size * (g.squares + 1))
@@ -204,10 +218,15 @@ cdef inline bint is_sound(
         this.swing = max(past.swing, 1) * fabs(1 - step * this.weight * settings.l2)
         if this.swing > 1e10:
             return False
-    size = step * (1 if settings.diagonal else this.gradient) * step + sums.squares
-    # A row whose square underflows hides the length of its step, but for the slope.
-    size = 1e40 * size + 1e160 * (step * this.weight * fabs(g.slope))
-    return fabs(past.losses + this.loss) + (past.gradients + this.gradient) + size < INFINITY
+    size = sums.squares + step * step if settings.diagonal else sums.squares
+    if settings.intercept:
+        size += past.intercept * past.intercept
+    # One sum, which is finite if all is well, with the parts that are known last added last. The
+    # slope stands in for a row whose square underflows.
+    size = 1e40 * size + past.gradients + fabs(past.losses + this.loss)
+    growth = 1 if settings.diagonal else 1 + 1e40 * step * step
+    size += 1e160 * (step * this.weight) * fabs(g.slope)
+    return size + growth * this.gradient < INFINITY
 
 
 cdef inline void book(
@@ -217,7 +236,7 @@ cdef inline void book(
     """Adds a round to the sums, and steps the intercept."""
     cdef double weight = this.weight
     if settings.intercept:
-        step_intercept(settings, past, move, weight * g.intercept)
+        step_intercept(settings, past, move, weight * g.intercept, this.loss + this.tail)
     if not this.step > 0:
         past.noise += INFINITY if this.gradient else weight * this.sparsity
         past.exposure = INFINITY

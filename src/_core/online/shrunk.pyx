@@ -8,7 +8,7 @@ Raising the level shrinks them all, and a calendar names those that reach 0.
 cimport cython
 from libc.math cimport INFINITY, copysign, fabs, sqrt
 from libc.stdint cimport uint64_t
-from libc.string cimport memcpy, memset
+from libc.string cimport memcpy
 
 from sco._core.arrays cimport real_offset
 from sco._core.online.calendar cimport (
@@ -34,7 +34,7 @@ cdef struct Ledger:
     Py_ssize_t visits  # what is left of those paid for
 
 
-# Distinct coordinates on their way through the vector kernels, with old keys and new values.
+# Coordinates on their way through the vector kernels, with old keys and new values.
 cdef struct Batch:
     double[BATCH] keys, values
     Py_ssize_t[BATCH] columns
@@ -284,30 +284,33 @@ cdef class Shrunk(Folding):
             end = filed[page_start(end)]
 
     cdef inline Py_ssize_t collect_page(self, Py_ssize_t end, uint64_t level) noexcept nogil:
-        """Takes the keys up to the level out of their cells, and gives the end of the next page.
+        """Adds the coordinates whose keys are up to the level, and gives the end of the next page.
 
         A coordinate is filed anew whenever it changes, so only its key tells whether it is due.
         """
         cdef const Py_ssize_t* filed = words(self.calendar)
+        cdef const double* keys = self.values
         cdef Batch* batch = self.batch
-        cdef Py_ssize_t k, start = page_start(end), count = batch.count
-        cdef double* cell
-        cdef bint due
+        cdef Py_ssize_t k, j, start = page_start(end), count = batch.count, stride = self.stride
         for k in range(start + 1, end):
-            cell = self.values + filed[k] * self.stride
-            due = size_bits(cell) - 1 < level
-            batch.columns[count], batch.keys[count] = filed[k], cell[0]
-            cell[0] *= 1 - due
-            count += due
+            j = batch.columns[count] = filed[k]
+            count += size_bits(keys + j * stride) - 1 < level
         batch.count = count
         self.ledger.visits -= end - start
         return filed[start]
 
     cdef void end_batch(self) noexcept nogil:
-        if self.batch.count:
-            memset(self.batch.values, 0, self.batch.count * sizeof(double))
+        """Sets the batch's coordinates to 0. One that comes twice has the key 0 the second time."""
+        cdef Batch* batch = self.batch
+        cdef double* cell
+        cdef Py_ssize_t k
+        for k in range(batch.count):
+            cell = self.values + batch.columns[k] * self.stride
+            batch.keys[k], batch.values[k] = cell[0], 0
+            cell[0] = 0
+        if batch.count:
             self.store(0)
-            self.batch.count = 0
+            batch.count = 0
 
     cdef void enter_l1_ball(self) noexcept nogil:
         """Newton's method on the level, which is exact once a rise ends no coordinate."""

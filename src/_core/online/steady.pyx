@@ -5,7 +5,7 @@ between the parts and with the next dense row measured during the step. A round 
 record, an error or a closer look is left to `loop.play`.
 """
 
-from sco._core.online.feeds cimport evaluate_score, look_ahead, upcoming
+from sco._core.online.feeds cimport dense_ahead, evaluate_score, look_ahead, upcoming
 from sco._core.online.iterate cimport Gradient, Move, in_range, multiply, play, set_products
 from sco._core.online.kernels cimport Products
 from sco._core.online.pace cimport (
@@ -49,7 +49,7 @@ cdef Py_ssize_t play_steadily(
     Course course, Scaled iterate, Scores feed, Cursor cursor, Py_ssize_t stop
 ) noexcept nogil:
     cdef const char* first = <const char*>feed.rows.borrowed.values
-    cdef Dense dense = Dense(first, feed.dim * (4 if feed.rows.borrowed.single else 8))
+    cdef Dense dense = Dense(first, feed.row_bytes)
     cdef Watched watched = Watched(course.weights)
     if course.weights != NULL or course.settings.watches_loss or course.settings.watches_swing:
         if feed.rows.sparse:
@@ -96,7 +96,7 @@ cdef inline Py_ssize_t walk_rows(
         set_products(iterate, &g, products)
         if feed.labelled:
             g.label = feed.labels[i]
-            if cursor.order != NULL:
+            if Walk is Sparse or cursor.order != NULL:
                 prefetch(feed.labels + upcoming(&cursor, 16))
             if not accepts(feed.loss, g.label):
                 return position
@@ -130,7 +130,7 @@ cdef inline Py_ssize_t walk_rows(
                 add_row(iterate, &g.row, amount)
         else:
             following = walk.first + i * walk.size
-            g.ahead = walk.first + upcoming(&cursor, 1 + feed.lead) * walk.size + feed.lead_bytes
+            g.ahead = dense_ahead(feed, &cursor, True)
             if g.row.count <= SHORT_ROW or g.slope != 0:
                 products = iterate.kernels.move_and_measure(
                     iterate.values, iterate.totals, amount, -iterate.sums.played * amount,

@@ -64,12 +64,6 @@ cdef class Domain:
             finite = self.project_from(given, w)
         return result if finite else None
 
-    def nearest(self, v, double tau=0):
-        """`prox` of the float64 vector v, as a new array."""
-        result = v.copy()
-        self.project_rows(result.reshape(1, -1), np.full(1, tau))
-        return result
-
     def project_rows(self, matrix, taus=None):
         """`prox` of each row of a finite float64 matrix, in place; without `taus`, `project`."""
         cdef Py_ssize_t i, n = len(matrix), period = 1 + (1 << 16) // self.dim

@@ -7,7 +7,7 @@
 typedef double pair __attribute__((vector_size(16), aligned(8)));
 
 /* `total` of each, in fewer instructions. */
-INLINE Products totals(sums inner, sums squares) {
+INLINE Products two_totals(sums inner, sums squares) {
     typedef union { sums whole; pair pairs[BLOCK / 2]; } split;
     split a = {inner}, b = {squares};
     UNROLL for (int half = PER_BLOCK / 2; half; half /= 2)
@@ -50,7 +50,7 @@ INLINE Products sweep(double *v, double *u, double a, double b, const void *x, c
         });
     /* A masked load waits for all the lines under it, those of its idle lanes too. */
     if (measures) __builtin_prefetch(ahead + (count + WIDTH - 1) / WIDTH * WIDTH * size - 1);
-    return totals(inner, squares);
+    return two_totals(inner, squares);
 }
 
 static Products measure(const double *v, const void *x, ptrdiff_t count, int single,
@@ -203,6 +203,30 @@ static void rekey(Tally *tally, double *keys, double *values, double floor, ptrd
     tally->count += total(alive), tally->size += total(size), tally->mass += total(mass);
 }
 
+INLINE Sizes descend_as(const Proximal p, double *w, double *totals, const void *x,
+                        ptrdiff_t count, int single, int boxed) {
+    sums squares = {0}, absolute = {0};
+    EACH_VECTOR(count,
+        vec value = load(w, i, WIDTH, 0);
+        if (totals) store(totals, i, WIDTH, 0, load(totals, i, WIDTH, 0) + p.share * value);
+        value = shrunk(p.keep * value + p.amount * load(x, i, live, single), splat(p.threshold));
+        if (boxed) {
+            value = larger(value, p.bound_stride ? load(p.low, i, live, 0) : splat(*p.low));
+            value = smaller(value, p.bound_stride ? load(p.high, i, live, 0) : splat(*p.high));
+            if (live < WIDTH) value = keep(first_lanes(live), value);
+        }
+        store(w, i, WIDTH, 0, value);
+        squares.part[k] += value * value;
+        absolute.part[k] += magnitude(value););
+    const Products both = two_totals(squares, absolute);
+    return (Sizes){both.inner, both.squares};
+}
+
+static Sizes descend(const Proximal *step, double *w, double *totals, const void *x,
+                     ptrdiff_t count, int single) {
+    return SPECIALISE_TWO(single, step->low != 0, descend_as, *step, w, totals, x, count);
+}
+
 static void blend(double *out, double a, const double *w, double b, ptrdiff_t count) {
     EACH_VECTOR(count,
         store(out, i, live, 0, a * load(out, i, live, 0) + b * load(w, i, live, 0)););
@@ -248,30 +272,6 @@ static double exponentials(double *out, const double *x, double shift, ptrdiff_t
     return total(s);
 }
 
-/* Logarithms, then exponentials: two short chains overlap far better than one long one. */
-#define STRETCH 256
-INLINE double powers_as(double *out, const char *x, double factor, double q, ptrdiff_t count,
-                        int single) {
-    sums s = {0};
-    vec logs[STRETCH / WIDTH];
-    for (; count > 0; count -= STRETCH, out += STRETCH, x += STRETCH * (single ? 4 : 8)) {
-        const ptrdiff_t some = count < STRETCH ? count : STRETCH;
-        EACH_VECTOR(some,
-            logs[i / WIDTH] = (q - 1) * logarithm(magnitude(factor * load(x, i, live, single))););
-        EACH_VECTOR(some,
-            const vec y = factor * load(x, i, live, single);
-            const vec result = with_sign(exponential(logs[i / WIDTH]), y);
-            store(out, i, live, 0, result);
-            s.part[k] += result * y;);
-    }
-    return total(s);
-}
-
-static double powers(double *out, const void *x, double factor, double q, ptrdiff_t count,
-                     int single) {
-    return SPECIALISE(single, powers_as, out, x, factor, q, count);
-}
-
 INLINE vec square_root(vec v) {
     UNROLL for (int j = 0; j < WIDTH; j++) v[j] = sqrt(v[j]);
     return v;
@@ -293,5 +293,5 @@ static double adapt(double *w, double *roots, const double *g, double step, doub
 }
 
 DEFINE_FAMILY(StepKernels) = {measure, move, move_and_measure, measure_cells, move_cells, shrink,
-                              rekey, blend, largest, absolute_sum, squared_distance, exponentials,
-                              powers, adapt};
+                              rekey, descend, blend, largest, absolute_sum, squared_distance,
+                              exponentials, adapt};

@@ -10,6 +10,16 @@ typedef struct { double inner, squares; } Products; /* <v, x> and <x, x> */
  * |value| and value^2 over the values that are not 0. */
 typedef struct { double level, played, discount, count, size, mass; } Tally;
 
+/* w becomes keep * w + amount * x, moved towards 0 by the threshold, and then into the box, whose
+ * bounds are NULL or at multiples of bound_stride, 0 or 1. Before that, totals += share * w. */
+typedef struct {
+    double share, keep, amount, threshold;
+    const double *low, *high;
+    ptrdiff_t bound_stride;
+} Proximal;
+
+typedef struct { double squares, absolute; } Sizes; /* the sums of w^2 and |w| */
+
 enum { CELL_GROUP = 8 }; /* cells are prefetched this many at a time, or not at all */
 
 /* What to prefetch while a sparse row is measured: the cells that a coming row names, and the
@@ -40,6 +50,9 @@ typedef struct {
     /* Tallies a change from `keys` to `values`. Each value becomes its key, or 0 if that is not
      * above `floor`, and each old key becomes the change in its total. */
     void (*rekey)(Tally *tally, double *keys, double *values, double floor, ptrdiff_t count);
+    /* A whole step in one pass. w and totals, which may be NULL, are padded to whole vectors. */
+    Sizes (*descend)(const Proximal *step, double *w, double *totals, const void *x,
+                     ptrdiff_t count, int single);
     /* out = a * out + b * w */
     void (*blend)(double *out, double a, const double *w, double b, ptrdiff_t count);
     /* The largest x, or |x|. */
@@ -49,9 +62,6 @@ typedef struct {
     double (*squared_distance)(const double *w, const double *anchor, ptrdiff_t count);
     /* out = exp(x - shift). Gives its sum. */
     double (*exponentials)(double *out, const double *x, double shift, ptrdiff_t count);
-    /* out = sign(y) |y|^(q - 1) for y = factor * x and q >= 2. Gives the sum of |y|^q. */
-    double (*powers)(double *out, const void *x, double factor, double q, ptrdiff_t count,
-                     int single);
     /* AdaGrad: roots = hypot(roots, g), then a proximal step of size step / roots. Gives the
      * growth of the sum of roots. */
     double (*adapt)(double *w, double *roots, const double *g, double step, double l1,

@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.sparse import csr_array
 
 import sco
-from tests.reference.online import descend, given_step
+from tests.reference.online import descend, given_step, mirror_back
 
 N, DIM = 14, 7
 
@@ -173,7 +173,7 @@ def test_regret_stays_within_its_bound(step, penalty):
         # The best fixed point is a proximal step from 0, of unbounded length without L2.
         l1, l2 = problem.strengths
         size = 1 / (l2 or 1e-6)
-        best = domain.kernel(DIM).nearest(-size * (sample.shares() @ Z), size * l1)
+        best = mirror_back(sco.Euclidean(), domain, -size * (sample.shares() @ Z), size * l1)
         least = np.mean(sample.weights * problem.losses(best, sample))
         assert fit.mean_loss - least <= fit.regret_bound, (make, domain)
         finite += fit.regret_bound < np.inf

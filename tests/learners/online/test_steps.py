@@ -6,7 +6,7 @@ import math
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, random_array
 
 import sco
 from tests.reference.online import descend, given_step
@@ -176,3 +176,24 @@ def test_a_missing_guarantee_says_why(learner, problem, reason):
 def test_gradient_descent_has_an_honest_gap():
     fit, best = sco.GradientDescent(400).fit(ON_A_BALL, SAMPLE), sco.ERM().fit(ON_A_BALL, SAMPLE)
     assert 0 < fit.objective - best.objective <= fit.gap <= 3 * 2 / 20
+
+
+@pytest.mark.parametrize("loss", [sco.Hinge(), sco.Logistic()])
+def test_a_free_intercept_does_not_drown_sparse_columns(loss):
+    rng = np.random.default_rng(0)
+    words = random_array((20_000, 5000), density=0.004, format="csr", rng=rng).sign()
+    y = np.where(words @ rng.normal(size=5000) > 0, 1, -1)
+    sample, risks = sco.Labeled(words / 20**0.5, y), []
+    for intercept in (False, True):
+        problem = sco.Problem(loss, penalty=sco.L2(1e-5), intercept=intercept)
+        risks.append(problem.empirical_risk(sco.SGD().fit(problem, sample).w, sample))
+    assert risks[1] < 1.03 * risks[0]
+
+
+@pytest.mark.parametrize("make", [sco.SGD, sco.AdaGrad])
+@pytest.mark.parametrize("x_scale", [1e-4, 1, 1e4])
+def test_a_free_intercept_has_its_own_scale(make, x_scale):
+    sample = sco.Labeled(X * x_scale, X @ np.arange(DIM) + 30)
+    learner = make(epochs=500, shuffle=True, average="tail")
+    fit = learner.fit(sco.Problem(sco.Squared(), intercept=True), sample)
+    assert_allclose(fit.predict(sample.X), sample.y, atol=0.05)

@@ -67,7 +67,9 @@ class Plan:
             and getattr(problem.loss, "max_slope", 0) == math.inf
             and problem.loss.sample_type is Labeled
         )
-        if self.intercept or not problem.loss.convex:
+        # Regret is measured against a set that an intercept makes unbounded.
+        self.has_regret_bound = problem.loss.convex and not self.intercept
+        if not self.has_regret_bound:
             self.near = self.far = math.inf
 
     def __reduce__(self) -> tuple[Any, ...]:

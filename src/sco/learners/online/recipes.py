@@ -52,7 +52,7 @@ def layout_for_rows(plan: Plan, sparse: bool) -> str:
 def make_iterate(plan: Plan, layout: str, handover: Handover | None = None) -> Iterate:
     """The iterate that goes on from `handover`, or else starts at w_1."""
     # Two vectors for the results, and the iterate's own, which a sweep hands over as the results.
-    vectors = {"swept32": 1, "swept": 2}.get(layout, 4 if _only_rescales(plan) else 7)
+    vectors = {"swept32": 1, "swept": 2}.get(layout, 4 if _only_rescales(plan) else 9)
     _checks.require_memory(8 * vectors * plan.dim, f"learning in {plan.dim} coordinates")
     domain = kernel_of(plan.problem.domain, plan.dim)
     state = handover or (plan.first, None, _first_duals(plan))

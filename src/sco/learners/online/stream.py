@@ -192,9 +192,9 @@ class Stream(Loop):
         plan = self._plan
         rounds, mean_loss, step, regret, shares = self._summary()
         last, w = self._vectors(shares, final)
-        if rounds and not plan.problem.loss.convex:
+        if rounds and not plan.has_regret_bound:
             regret = math.inf
-        elif rounds and not (plan.diameter or plan.intercept):
+        elif rounds and not plan.diameter:
             regret = 0.0
         params = {"step": step, "rule": _RULE_NAMES.get(plan.rule, plan.rule)}
         if not plan.full_batch:
@@ -220,7 +220,7 @@ class Stream(Loop):
             objective, gap = losses, np.maximum(losses - np.cumsum(losses) / t + log[:, 2], 0)
         else:
             objective, gap = np.cumsum(losses) / t, log[:, 2]
-        if not self._plan.problem.loss.convex:
+        if not self._plan.has_regret_bound:
             gap = np.full(rounds, math.inf)
         columns = {"iteration": t, "seconds": log[:, 1], "objective": objective, "gap": gap}
         points = log[:, _FIGURES:].copy() if self._record == "w" else None
