@@ -15,7 +15,7 @@
 #else
 #define WIDTH 2
 #endif
-#if WIDTH > 2
+#if defined(__SSE2__)
 #include <immintrin.h>
 #endif
 
@@ -53,7 +53,12 @@ typedef struct { vec part[PER_BLOCK]; } sums;
 #define SPECIALISE(flag, kernel, ...) ((flag) ? kernel(__VA_ARGS__, 1) : kernel(__VA_ARGS__, 0))
 
 INLINE vec splat(double value) { return value - (vec){0}; }
+#if WIDTH == 2 && defined(__SSE2__)
+/* GCC 12 crashes on the portable form at -O1. */
+INLINE vec keep(flags where, vec v) { return _mm_and_pd((vec)where, v); }
+#else
 INLINE vec keep(flags where, vec v) { return (vec)(where & (flags)v); }
+#endif
 INLINE vec choose(flags where, vec yes, vec no) {
     return (vec)((where & (flags)yes) | (~where & (flags)no));
 }

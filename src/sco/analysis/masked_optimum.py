@@ -28,6 +28,7 @@ _TIMES = np.exp(np.arange(-50, 66, _LOG_STEP))[:, None]
 _CLOSEST = 1e-13
 # Beyond this many distinct distances, weights are interpolated.
 _KNOTS = 512
+_COPIED_AT_ONCE = 1 << 23  # Ctrl-C is heard in between
 
 
 def minimizer(problem: Problem, truth: MissingData) -> Any:
@@ -38,14 +39,21 @@ def minimizer(problem: Problem, truth: MissingData) -> Any:
         return SparseVector(zip(coordinates, minimizer(problem, finite).tolist(), strict=True))
     center, domain = truth.dense_center, problem.domain
     if problem.penalty is None and (domain is None or domain.contains(center, tol=0)):
-        borrowed = isinstance(truth.center, np.ndarray)
-        return center.copy() if borrowed else truth.sparse_center.to_array(truth.dim, truth.dtype)
+        return _copy_of_center(truth)
     inert = isinstance(domain, NormBall | None) and not isinstance(problem.penalty, TieBreak)
     if inert and not truth.noise and 0 < np.count_nonzero(center) < center.size:
         w, support = np.zeros_like(center), np.flatnonzero(center)
         w[support] = minimizer(problem, replace(truth, dim=None, center=center[support]))
         return w
     return _reweighted(problem, replace(truth, center=center, dtype=float)).astype(truth.dtype)
+
+
+def _copy_of_center(truth: MissingData) -> Array:
+    w = truth.sparse_center.to_array(truth.dim, truth.dtype)
+    if isinstance(truth.center, np.ndarray):
+        for start in range(0, w.size, _COPIED_AT_ONCE):
+            w[start : start + _COPIED_AT_ONCE] = truth.center[start : start + _COPIED_AT_ONCE]
+    return w
 
 
 def _reweighted(problem: Problem, truth: MissingData) -> Array:
