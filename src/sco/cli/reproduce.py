@@ -33,7 +33,7 @@ def run(args: argparse.Namespace) -> int:
     _checks.integer("--seed", args.seed, 0)
     if find_spec("matplotlib") is None:
         outcomes = _run_all(claims, args)
-        print("sco: the report needs matplotlib: pip install 'sco[plot]'", file=sys.stderr)
+        print("sco: the report needs matplotlib: pip install matplotlib", file=sys.stderr)
     else:
         from sco.experiments.claims.report import render
 
