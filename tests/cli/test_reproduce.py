@@ -38,7 +38,7 @@ def test_verdicts_need_no_matplotlib(tmp_path, capsys, monkeypatch):
     assert main(["reproduce", "ftrl", "--out", str(tmp_path)]) == 0
     output = capsys.readouterr()
     assert "PASS" in output.out
-    assert "sco[plot]" in output.err
+    assert "pip install matplotlib" in output.err
     assert not list(tmp_path.iterdir())
 
 
