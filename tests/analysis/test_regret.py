@@ -38,3 +38,14 @@ def test_refusals():
             sco.regret(batch.fit(EXPERTS, sample), EXPERTS, sample)
     with pytest.raises(TypeError, match=r"sco\.Fit"):
         sco.regret(fit.w, EXPERTS, sample)
+
+
+@pytest.mark.parametrize(
+    ("name", "wealth", "best"), [("msci", 0.926016, 1.505693), ("nyse_o", 27.094890, 250.597075)]
+)
+def test_regret_against_the_best_rebalanced_portfolio(shared, name, wealth, best):
+    days = sco.Points(np.loadtxt(shared / f"data/{name}.csv", delimiter=","))
+    problem = sco.Problem(sco.NegLog(), sco.Simplex())
+    fit = sco.MirrorDescent(sco.Entropy(), step=0.05).fit(problem, days)
+    total = len(days) * sco.regret(fit, problem, days)
+    assert total == pytest.approx(np.log(best / wealth), abs=1e-4)

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 import sco
+from tests.interrupts import seconds_to_interrupt
 from tests.reference import convex_programs, parts
 
 EXACT = [sco.Ball(2), sco.L1Ball(1.5), sco.Simplex(), sco.Box(-0.5, 1), sco.Box(0, math.inf)]
@@ -55,6 +56,13 @@ def test_no_point_of_an_lp_ball_is_nearer(domain, v):
     else:
         normal = (v - w) / np.abs(v).max()
         assert domain.support(normal) - normal @ w <= 1e-11 * domain.radius
+
+
+def test_a_long_projection_on_an_lp_ball_is_exact_and_answers_ctrl_c():
+    ball, v = sco.LpBall(1.1), np.resize([3.0, -1, 0], 10**7)
+    w = ball.project(short := v[:70_001])
+    assert ball.support(short - w) == pytest.approx((short - w) @ w, 1e-11)
+    assert seconds_to_interrupt(lambda: ball.project(v), after=0.1) < 1
 
 
 LONG = {

@@ -3,8 +3,8 @@ from libc.math cimport isfinite
 
 from sco._core.online.iterate cimport Gradient, Iterate
 from sco._core.online.kernels cimport CELL_GROUP, Coming
-from sco._core.online.margins cimport hinge, split_logistic
 from sco._core.parts.losses cimport ScalarLoss
+from sco._core.parts.margins cimport hinge, split_logistic
 from sco._core.rows cimport Row, RowKernels, Rows, Storage, locate
 from sco._core.runtime cimport prefetch
 

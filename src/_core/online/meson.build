@@ -7,7 +7,6 @@ modules += [
   'online/separable',
   'online/linked',
   'online/eager',
-  'online/margins',
   'online/feeds',
   'online/pace',
   'online/steady',

@@ -12,7 +12,7 @@ from sco._core.parts.lanes cimport Lane, drive, lanes_for
 from sco._core.parts.norms cimport dense_row, slope_of
 from sco._core.parts.oracles cimport Distance
 from sco._core.rows cimport Row, Rows, add_scaled, column_of, fetch, value_of
-from sco._core.runtime cimport instruction_set
+from sco._core.runtime cimport check_interrupt, instruction_set
 
 cnp.import_array()
 
@@ -41,6 +41,37 @@ def distances(Rows rows not None, w, double p, shares=None, bint curved=False):
         if curved:
             curvature += sums[0] / background.unit * background.table[:, 2]
     return values, gradient, curvature
+
+
+def ranges(Rows rows not None):
+    """The least and the largest entry of each column of a finite matrix."""
+    cdef Py_ssize_t i, j, k, dim = rows.dim, work = 0
+    lows, highs, counts = np.full(dim, INFINITY), np.full(dim, -INFINITY), np.zeros(dim)
+    cdef double* low = writable_doubles(lows, dim)
+    cdef double* high = writable_doubles(highs, dim)
+    cdef double* count = writable_doubles(counts, dim)
+    cdef double x
+    cdef Row fetched, row
+    with nogil:
+        for i in range(rows.n):
+            fetch(rows, i, &fetched)
+            row = fetched  # a copy that nothing else points to, so that the loops are vectorised
+            if row.indices == NULL:
+                for j in range(dim):
+                    x = value_of(&row, j)
+                    low[j], high[j] = min(low[j], x), max(high[j], x)
+            else:
+                for k in range(row.count):
+                    j, x = column_of(&row, k), value_of(&row, k)
+                    low[j], high[j], count[j] = min(low[j], x), max(high[j], x), count[j] + 1
+            work += row.count + 16
+            if work > 1 << 22:
+                work = 0
+                check_interrupt()
+    if rows.sparse:
+        np.minimum(lows, 0, out=lows, where=counts < rows.n)
+        np.maximum(highs, 0, out=highs, where=counts < rows.n)
+    return lows, highs
 
 
 cdef struct Terms:

@@ -8,13 +8,16 @@ from libc.math cimport INFINITY, copysign, fabs, isfinite, log
 from libc.string cimport memcpy
 
 from sco._core.arrays cimport doubles, optional_doubles, writable_doubles
-from sco._core.parts.kernels cimport DistanceKernels_for, PowerSum
+from sco._core.parts.kernels cimport DistanceKernels, DistanceKernels_for, PowerSum
 from sco._core.parts.norms cimport dense_row, first_fault, row_norm
 from sco._core.parts.thresholds cimport Level, Threshold, ThresholdKernels, ThresholdKernels_for
 from sco._core.rows cimport Row, RowKernels_for, column_of, value_of
-from sco._core.runtime cimport check_interrupt, instruction_set
+from sco._core.runtime cimport check_interrupt, instruction_set, pieces
 
 cnp.import_array()
+
+cdef enum:
+    PIECE = 1 << 16
 
 
 def is_float_vector(value):
@@ -151,38 +154,57 @@ cdef class LpBall(NormBall):
         self.sizes = writable_doubles(self.scratch, 2 * dim)
 
     cdef void project(self, double* w) noexcept nogil:
-        cdef Row row = dense_row(w, self.dim, self.row_kernels)
-        cdef Row sizes = dense_row(self.sizes, self.dim, self.row_kernels)
-        cdef double p = self.p, length = row_norm(&row, p)
-        if not length > self.radius:
-            return
-        # Newton's method on log Σx^p against log μ, inside a bracket.
-        cdef double unit = log(self.radius), largest = log(row_norm(&row, INFINITY))
-        cdef double high = largest + log(self.dim) * (p - 1) / p - unit, low = high - 60
-        cdef double log_mu = high + log(1 - self.radius / length)
-        cdef double* logs = self.sizes + self.dim
-        cdef double total, step
-        cdef PowerSum found
-        cdef Py_ssize_t j
-        cdef int _attempt
-        for j in range(self.dim):
-            logs[j] = log(fabs(w[j])) - unit
-        for _attempt in range(100):
-            found = DistanceKernels_for(instruction_set()).shrink(
-                self.sizes, logs, self.dim, log_mu, p
-            )
-            total = found.sum
-            if total > 1:
-                low = log_mu
-            else:
-                high = log_mu
-            if fabs(total - 1) < 1e-14 or high - low < 1e-15 * (1 + fabs(high)):
-                break
-            step = log(total) * total / found.rate
-            log_mu = log_mu + step if low < log_mu + step < high else (low + high) / 2
-        length = row_norm(&sizes, p)
-        for j in range(self.dim):
-            w[j] = copysign(self.sizes[j] / length * self.radius, w[j])
+        shrink_into(self, w, False)
+
+    def projection(self, v):
+        cdef Row row = dense_row(doubles(v, self.dim), self.dim, self.row_kernels)
+        if first_fault(&row) >= 0:
+            return None
+        result = v.copy()
+        cdef double* w = writable_doubles(result, self.dim)
+        with nogil:
+            shrink_into(self, w, True)
+        return result
+
+
+cdef int shrink_into(LpBall ball, double* w, bint interruptible) except -1 nogil:
+    cdef const DistanceKernels* kernels = DistanceKernels_for(instruction_set())
+    cdef Py_ssize_t j, piece, start, count, dim = ball.dim
+    cdef Row row = dense_row(w, dim, ball.row_kernels)
+    cdef double p = ball.p, length = row_norm(&row, p)
+    if not length > ball.radius:
+        return 0
+    # Newton's method on log Σx^p against log μ, inside a bracket.
+    cdef double unit = log(ball.radius), largest = log(row_norm(&row, INFINITY))
+    cdef double high = largest + log(dim) * (p - 1) / p - unit, low = high - 60
+    cdef double log_mu = high + log(1 - ball.radius / length), total, rate, step
+    cdef double* logs = ball.sizes + dim
+    cdef PowerSum found
+    cdef int attempt
+    for attempt in range(100):
+        total = rate = 0
+        for piece in range(pieces(dim, PIECE)):
+            start = piece * PIECE
+            count = min(<Py_ssize_t>PIECE, dim - start)
+            for j in range(start, start if attempt else start + count):
+                logs[j] = log(fabs(w[j])) - unit
+            found = kernels.shrink(ball.sizes + start, logs + start, count, log_mu, p)
+            total, rate = total + found.sum, rate + found.rate
+            if interruptible and dim > PIECE:
+                check_interrupt()
+        if total > 1:
+            low = log_mu
+        else:
+            high = log_mu
+        if fabs(total - 1) < 1e-14 or high - low < 1e-15 * (1 + fabs(high)):
+            break
+        step = log(total) * total / rate
+        log_mu = log_mu + step if low < log_mu + step < high else (low + high) / 2
+    row.values = ball.sizes
+    length = row_norm(&row, p)
+    for j in range(dim):
+        w[j] = copysign(ball.sizes[j] / length * ball.radius, w[j])
+    return 0
 
 
 cdef class Box(Domain):

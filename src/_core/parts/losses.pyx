@@ -1,8 +1,9 @@
 """Losses of one score u = ⟨w, x⟩, each written once for every loop and solver."""
 
-from libc.math cimport INFINITY, NAN, copysign, exp, fabs, log, sqrt
+from libc.math cimport INFINITY, NAN, exp, fabs, log, sqrt
 
 from sco._core.parts.kernels cimport SweepKernels_for
+from sco._core.parts.margins cimport hinge, split_logistic
 from sco._core.runtime cimport instruction_set
 
 
@@ -77,9 +78,7 @@ cdef class Hinge(PiecewiseLoss):
         self.define(-1, 0, 0, True)
 
     cdef double evaluate(self, double u, double y, double* slope) noexcept nogil:
-        cdef double shortfall = 1 - y * u
-        slope[0] = y * (copysign(0.5, y * u - 1) - 0.5)
-        return shortfall / 2 + fabs(shortfall) / 2
+        return hinge(u, y, slope)
 
 
 cdef class SquaredHinge(PiecewiseLoss):
@@ -132,11 +131,8 @@ cdef class Logistic(ScalarLoss):
         self.classifies, self.smoothness = True, 0.25
 
     cdef double evaluate(self, double u, double y, double* slope) noexcept nogil:
-        cdef double margin = y * u
-        cdef double tail = exp(-fabs(margin))
-        cdef double total = 1 + tail
-        slope[0] = -y * max(tail, 0.5 - copysign(0.5, margin)) / total
-        return fabs(margin) / 2 - margin / 2 + (log(total) + (tail - (total - 1)) / total)
+        cdef double tail, linear = split_logistic(u, y, slope, &tail), total = 1 + tail
+        return linear + (log(total) + (tail - (total - 1)) / total)  # faster than log1p
 
     cdef void evaluate_all(
         self, const double* u, const double* y, Py_ssize_t count, double* values, double* slopes

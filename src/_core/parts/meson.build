@@ -5,6 +5,7 @@ modules += [
   'parts/kernels',
   'parts/lanes',
   'parts/losses',
+  'parts/margins',
   'parts/medians',
   'parts/norms',
   'parts/oracles',

@@ -5,8 +5,8 @@ import numpy as np
 cimport cython
 cimport numpy as cnp
 from cpython.pycapsule cimport PyCapsule_GetContext, PyCapsule_GetName, PyCapsule_GetPointer
-from libc.float cimport DBL_MIN
-from libc.math cimport INFINITY, NAN, copysign, fabs, isfinite, isnan, pow
+from libc.float cimport DBL_EPSILON, DBL_MIN
+from libc.math cimport INFINITY, NAN, copysign, fabs, isfinite, isnan, pow, sqrt
 from libc.string cimport memcpy, memset
 
 from sco._core.arrays cimport doubles, writable_doubles
@@ -74,17 +74,27 @@ cdef class Oracle:
             raise NotImplementedError
 
     def sweep(self, Rows rows not None, point, shares=None):
-        """Each row's loss, and the sum of the subgradients times `shares`, which skip rows at 0."""
+        """Each row's loss, and the sum of the subgradients times `shares`, which skip rows at 0.
+
+        An entry of the sum that is within rounding of 0 is 0, so that a flat piece shows as flat.
+        """
         if rows.dim != self.columns:
             raise ValueError(f"expected {self.columns} columns, got {rows.dim}")
         # A user's function need not be safe on threads, and may be slow to let Ctrl-C through.
         cdef double work = rows.n * <double>(1 << 18)
-        return drive([OracleLane(self)], rows, doubles(point, self.dim), shares, self.dim, work)
+        cdef Py_ssize_t dim = self.dim
+        values, sums = drive([OracleLane(self)], rows, doubles(point, dim), shares, 2 * dim, work)
+        if sums is None:
+            return values, None
+        rounding = 2 * DBL_EPSILON * sqrt(rows.n) * sums[dim:]
+        return values, np.where(np.abs(sums[:dim]) > rounding, sums[:dim], 0.0)
 
 
 @cython.final
 @cython.internal
 cdef class OracleLane(Lane):
+    """Its sums are the subgradient's, then those of the terms' sizes."""
+
     cdef Oracle oracle
     cdef double* slope
     cdef object scratch
@@ -94,15 +104,18 @@ cdef class OracleLane(Lane):
         self.slope = writable_doubles(self.scratch, oracle.dim)
 
     cdef int visit(self, Py_ssize_t start, Py_ssize_t stop) except -1 nogil:
-        cdef Row row, slope = dense_row(self.slope, self.oracle.dim, self.rows.kernels)
-        cdef Py_ssize_t i
+        cdef Py_ssize_t i, j, dim = self.oracle.dim
+        cdef double term
+        cdef Row row
         for i in range(start, stop):
             if self.shares != NULL and self.shares[i] == 0:
                 continue
             fetch(self.rows, i, &row)
             self.oracle.evaluate(self.w, &row, i, &self.values[i], self.slope)
-            if self.shares != NULL:
-                add_scaled(&slope, self.shares[i], self.gradient)
+            for j in range(0 if self.shares == NULL else dim):
+                term = self.shares[i] * self.slope[j]
+                self.gradient[j] += term
+                self.gradient[dim + j] += fabs(term)
         return 0
 
 

@@ -106,7 +106,7 @@ class CustomLoss(OracleLoss):
         return self.kernel(sample.dim).sweep(sample.rows, pass_point(w, sample, 1))[0]
 
     def subgradient(self, w: Array, sample: Points) -> Array:
-        point = pass_point(w, sample, 2)
+        point = pass_point(w, sample, 6)
         return self.kernel(sample.dim).sweep(sample.rows, point, sample.shares())[1]
 
     def kernel(self, columns: int) -> oracles.Oracle:

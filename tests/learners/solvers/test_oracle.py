@@ -83,6 +83,37 @@ def test_a_warm_start_is_never_made_worse_and_the_trace_closes_in(loss):
         assert sco.ERM(w0=fit.w, max_iter=1).fit(problem, sample).objective <= fit.objective + 1e-15
 
 
+def test_medians_of_many_sparse_columns():
+    rng, problem = np.random.default_rng(0), sco.Problem(LOSSES[0])
+    Z = rng.normal(1, size=(41, 3000)) * (rng.random((41, 3000)) < 0.7)
+    for storage in (np.array, sparse.csr_array):
+        assert np.array_equal(sco.ERM().fit(problem, sco.Points(storage(Z))).w, np.median(Z, 0))
+
+
+@pytest.mark.parametrize("penalty", [None, sco.L2(0.01)])
+def test_a_smooth_oracle_takes_fewer_iterations_than_it_has_coordinates(penalty):
+    Z = np.random.default_rng(0).normal(size=(400, 60))
+    fit = sco.ERM().fit(sco.Problem(sco.CustomLoss(softplus), penalty=penalty), sco.Points(Z))
+    exact = sco.ERM().fit(sco.Problem(sco.Logistic(), penalty=penalty), sco.Labeled(-Z, [1] * 400))
+    assert fit.converged
+    assert fit.n_iter < 60
+    assert fit.objective == pytest.approx(exact.objective, abs=2e-8)
+
+
+@pytest.mark.parametrize("unit", [1e-3, 1e-12])
+def test_a_column_in_tiny_units_does_not_pass_for_converged(unit):
+    Z = np.random.default_rng(0).normal(0.3, size=(50, 3))
+    problem = sco.Problem(sco.CustomLoss(softplus))
+    plain, scaled = (sco.ERM().fit(problem, sco.Points(Z * [1, 1, u])) for u in (1, unit))
+    assert scaled.objective == pytest.approx(plain.objective, abs=2e-8)
+
+
+@pytest.mark.parametrize("n", [2, 6, 10, 12, 1000])
+def test_a_flat_piece_gets_a_finite_gap(n):
+    sample = sco.Points(np.column_stack([np.ones(n), np.arange(n)]))
+    assert sco.ERM().fit(sco.Problem(sco.CustomLoss(absolute, dim=1)), sample).gap <= 1e-8
+
+
 def test_a_step_to_where_the_loss_is_infinite_is_taken_back():
     def barrier(w, z):
         return (z[0] * w[0] - math.log(w[0]), z - 1 / w) if w[0] > 0 else (math.inf, w)

@@ -1,6 +1,7 @@
 """CustomLoss: a proximal bundle method. Any mix of its cuts is a minorant, and so gives a gap."""
 
 import math
+from functools import partial
 
 import numpy as np
 
@@ -19,6 +20,8 @@ from sco.problems.samples import Points
 _MOST_CUTS = 300
 # Plain descent gives way to the bundle if this many steps do not halve the gap.
 _PATIENCE = 4
+# The part of its largest value to which a slope must fall, where nothing gives a gap.
+_SETTLED = 1e-7
 # A descent that gets this far from the origin is taken to have no end.
 _HORIZON = 1e60
 # The part of a slope that rounding accounts for, and of a value that a sloppy oracle does.
@@ -110,22 +113,41 @@ class _Bundle:
 def solve(task: Task, monitor: Monitor) -> Array:
     bundle = _Bundle(task)
     best, start = Incumbent(monitor, bundle.centre), bundle.newest()
-    # Elsewhere no one gradient gives a gap, and only a bundle can.
-    if bundle.modulus or task.h.coercive:
+    h, free = task.h, task.h.domain is None and not task.h.l1
+    has_gap = bool(bundle.modulus) or h.coercive
+    if has_gap or free:
         monitor.params["solver"] = "descent"
         stiffness = _first_weight(bundle, start.gradient) + bundle.modulus
+        unrest = None if has_gap else partial(_unrest, bundle, monitor)
         if descend(
             bundle.expand,
             start,
-            task.h,
+            h,
             best,
             stiffness=stiffness,
             patience=_PATIENCE,
             modulus=bundle.modulus,
+            unrest=unrest,
         ):
             return best.w
     monitor.params["solver"] = "bundle"
     return _cut(bundle, best, monitor)
+
+
+def _unrest(bundle: _Bundle, monitor: Monitor, here: Expansion) -> float:
+    """The gradient test for a smooth risk on the whole space. Each slope must have shrunk from its
+    own largest, whatever its units, and together they must promise no gain in a wide box."""
+    slopes = np.abs(here.gradient)
+    shrunk = float(np.max(slopes / (np.abs(bundle.gradients).max(axis=0) + 1e-300)))
+    if shrunk < 10 * _ROUNDING:  # perhaps a flat piece, on which the bundle can prove a gap
+        return math.inf
+    promise = _reach(here.w) * float(slopes.sum()) / (monitor.target(here.risk) + 1e-300)
+    return max(promise, shrunk / _SETTLED)
+
+
+def _reach(w: Array) -> float:
+    """The half-width of a wide box around w."""
+    return 10 * max(1.0, norm(w, math.inf))
 
 
 def _first_weight(bundle: _Bundle, gradient: Array) -> float:
@@ -197,7 +219,7 @@ def _lower_bounds(model: Model, mix: Array, w: Array, modulus: float) -> tuple[f
     if modulus or h.coercive:
         lower = height + lowest(h, slope, centre, modulus)
         return lower, lower
-    reach = 10 * max(1.0, norm(centre, math.inf))
+    reach = _reach(centre)
     nearby = height + lowest(h.within(centre - reach, centre + reach), slope, centre)
     return _balanced_bound(model, mix, w), nearby
 

@@ -1,5 +1,6 @@
 """Proximal gradient steps in a diagonal metric: the quick way, while the risk is smooth."""
 
+import math
 from collections import deque
 from collections.abc import Callable
 from typing import NamedTuple
@@ -30,16 +31,19 @@ def descend(
     stiffness: float,
     patience: int,
     modulus: float = 0.0,
+    unrest: Callable[[Expansion], float] | None = None,
 ) -> bool:
     """Says whether the solver is done. It gives up when `patience` steps do not halve the gap.
 
     `stiffness` multiplies the curvature in the first step; later ones have Barzilai and Borwein's
-    length. `modulus` is the risk's strong convexity.
+    length. `modulus` is the risk's strong convexity. Where there is no gap, `unrest` stands in
+    for it: a gradient test, which is passed at 1 or below.
     """
+    unrest = unrest or (lambda _: math.inf)
     recent = deque([here.risk + h.value(here.w)], maxlen=5)
     if best.offer(here.w, recent[0], here.risk + lowest(h, here.gradient, here.w, modulus)):
         return True
-    mark, waited = best.gap, 0
+    mark, waited = min(best.gap, unrest(here)), 0
     while waited < patience:
         metric = stiffness * here.curvature
         try:
@@ -47,9 +51,11 @@ def descend(
         except InfiniteLoss:
             return False
         value = trial.risk + h.value(trial.w)
-        if best.offer(trial.w, value, trial.risk + lowest(h, trial.gradient, trial.w, modulus)):
+        lower, left = trial.risk + lowest(h, trial.gradient, trial.w, modulus), unrest(trial)
+        if best.offer(trial.w, value, lower, stationary=left <= 1):
             return True
-        mark, waited = (best.gap, 0) if best.gap < mark / 2 else (mark, waited + 1)
+        left = min(best.gap, left)
+        mark, waited = (left, 0) if left < mark / 2 else (mark, waited + 1)
         if value > max(recent) + 1e-14 * abs(value):
             stiffness *= 4
             continue

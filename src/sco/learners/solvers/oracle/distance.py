@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sco._checks import Array
-from sco._core.parts.distances import distances
+from sco._core.parts.distances import distances, ranges
 from sco.learners.solvers.monitor import Monitor
 from sco.learners.solvers.oracle import medians, multipliers
 from sco.learners.solvers.oracle.descent import Expansion, descend
@@ -14,7 +14,6 @@ from sco.learners.solvers.oracle.progress import Incumbent, lowest
 from sco.learners.solvers.regularizer import Regularizer
 from sco.learners.solvers.task import Task
 from sco.problems.losses import Linear
-from sco.problems.matrices import Matrix, is_sparse
 from sco.problems.oracles import Distance
 from sco.problems.samples import Points
 
@@ -30,7 +29,11 @@ def solve(task: Task, monitor: Monitor) -> Array:
     mean = Linear().subgradient(np.zeros(sample.dim), sample)  # which also checks every row
     if not shares.all():
         sample, shares = sample[shares > 0], shares[shares > 0]
-    h = task.h.within(*_hull(sample.Z, bool(task.h.l1 or task.h.l2)))
+    if loss.p == 1 and (w := medians.plain_medians(sample, task.h)) is not None:
+        monitor.params["solver"] = "medians"
+        monitor.step(w, _Objective(sample, shares, 1.0, task.h).risk(w), 0.0)
+        return w
+    h = task.h.within(*_hull(sample, bool(task.h.l1 or task.h.l2)))
     objective = _Objective(sample, shares, float(loss.p), h)
     best = Incumbent(monitor, h.project(mean if task.w0 is None else task.w0.astype(float)))
     if loss.p == 1:
@@ -48,16 +51,10 @@ def solve(task: Task, monitor: Monitor) -> Array:
     return best.w
 
 
-def _hull(Z: Matrix, with_origin: bool) -> tuple[Array, Array]:
+def _hull(sample: Points, with_origin: bool) -> tuple[Array, Array]:
     """A box that holds a minimiser: moving w into it shortens every residual."""
-    if is_sparse(Z):
-        Z = Z.copy()  # SciPy sorts the indices in place
-        low, high = Z.min(axis=0).toarray().ravel(), Z.max(axis=0).toarray().ravel()
-    else:
-        low, high = Z.min(axis=0), Z.max(axis=0)
-    if with_origin:
-        low, high = np.minimum(low, 0), np.maximum(high, 0)
-    return low.astype(float), high.astype(float)
+    low, high = ranges(sample.rows)
+    return (np.minimum(low, 0), np.maximum(high, 0)) if with_origin else (low, high)
 
 
 @dataclass(frozen=True)
@@ -75,7 +72,7 @@ class _Objective:
 
     def expansion(self, w: Array) -> Expansion:
         values, gradient, curvature = distances(self.sample.rows, w, self.p, self.shares, True)
-        typical = float(np.median(curvature))
+        typical = float(curvature[0] if self.p == 2 else np.median(curvature))
         floor = 1e-6 * (typical if typical > 0 else float(curvature.max()) or 1.0)
         return Expansion(
             w, float(np.sum(self.shares * values)), gradient, np.maximum(curvature, floor)

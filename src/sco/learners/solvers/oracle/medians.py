@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from itertools import pairwise
 
 import numpy as np
 
@@ -12,6 +13,24 @@ from sco.learners.solvers.regularizer import Regularizer
 from sco.problems.domains import NormBall, Simplex
 from sco.problems.matrices import Matrix, is_sparse
 from sco.problems.norms import norm
+from sco.problems.samples import Points
+
+# Columns are sorted in blocks of about this size, which stay in the cache and let Ctrl-C through.
+_ENTRIES_AT_A_TIME = 1 << 16
+
+
+def plain_medians(sample: Points, h: Regularizer) -> Array | None:
+    """The minimiser by selection, for dense and unweighted rows under at most a box."""
+    Z, (n, dim) = sample.Z, sample.Z.shape
+    if is_sparse(Z) or sample.weights is not None or h.box is None or h.l1 or h.l2:
+        return None
+    # Whole cache lines of each row are read at once.
+    w, middle, step = np.empty(dim), (n - 1) // 2, max(8, _ENTRIES_AT_A_TIME // n)
+    for start in range(0, dim, step):
+        block = Z[:, start : start + step].T.copy()
+        block.partition(middle, axis=1)
+        w[start : start + step] = block[:, middle]
+    return h.project(w)
 
 
 def minimizer(Z: Matrix, weights: Array, h: Regularizer) -> tuple[Array, Array, Array]:
@@ -69,26 +88,39 @@ def _sorted_columns(
     low, high = np.broadcast_to(low, dim), np.broadcast_to(high, dim)
     _checks.require_memory(48 * (Z.size + 2 * dim), "sorting the columns")
     if is_sparse(Z):
-        entries = Z.tocoo(copy=True)
-        entries.sum_duplicates()
-        stored = weights[entries.row]
-        unstored = np.maximum(total - np.bincount(entries.col, stored, dim), 0)
-        column = np.concatenate([entries.col, np.arange(dim), np.arange(dim)])
-        values = np.concatenate([entries.data, np.zeros(dim), np.full(dim, top)])
-        values = np.clip(values, low[column], high[column])
-        order = np.lexsort((values, column))
-        starts = np.append(0, np.cumsum(np.bincount(column)))
-        masses = np.concatenate([stored, unstored, np.zeros(dim)])
-        return Columns(values[order], masses[order], starts, total)
+        return _sparse_columns(Z, weights, low, high, top)
     values = np.empty((dim, n + 2))
     values[:, :n], values[:, n:] = Z.T, (0.0, top)
     np.clip(values, low[:, None], high[:, None], out=values)
     masses = np.empty_like(values)
     weights = np.append(weights, (0.0, 0.0))
-    step = 1 + (1 << 20) // n  # columns at a time, so that Ctrl-C is heard
+    step = 1 + _ENTRIES_AT_A_TIME // n
     for start in range(0, dim, step):
         block = values[start : start + step]
         order = block.argsort(axis=1)
         block[:] = np.take_along_axis(block, order, axis=1)
         masses[start : start + step] = weights[order]
     return Columns(values, masses, np.arange(dim + 1, dtype=np.int64) * (n + 2), total)
+
+
+def _sparse_columns(Z: Matrix, weights: Array, low: Array, high: Array, top: float) -> Columns:
+    """The added 0 carries the weight of the rows that store nothing in its column."""
+    Z, dim, total = Z.tocsc(), Z.shape[1], weights.sum()
+    Z.sum_duplicates()
+    starts = Z.indptr + 2 * np.arange(dim + 1, dtype=np.int64)
+    values, masses = np.empty(starts[-1]), np.empty(starts[-1])
+    cuts = np.searchsorted(starts, np.arange(0, starts[-1], _ENTRIES_AT_A_TIME))
+    for first, last in pairwise(np.unique(np.append(cuts, dim))):
+        entries, own = slice(Z.indptr[first], Z.indptr[last]), np.arange(last - first)
+        column, stored = (
+            np.repeat(own, np.diff(Z.indptr[first : last + 1])),
+            weights[Z.indices[entries]],
+        )
+        unstored = np.maximum(total - np.bincount(column, stored, own.size), 0)
+        column = first + np.concatenate([column, own, own])
+        block = np.concatenate([Z.data[entries], np.zeros(own.size), np.full(own.size, top)])
+        block = np.clip(block, low[column], high[column])
+        order, place = np.lexsort((block, column)), slice(starts[first], starts[last])
+        values[place] = block[order]
+        masses[place] = np.concatenate([stored, unstored, np.zeros(own.size)])[order]
+    return Columns(values, masses, starts, total)
