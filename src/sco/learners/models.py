@@ -89,9 +89,14 @@ def regression_tol(loss: losses.ScoreLoss, y: Array) -> float:
 def center_tol(x: Matrix) -> float:
     """The same for a centre, by the widest range of a column."""
     values = x.data[:, None] if is_sparse(x) else x
-    low = np.fmin.reduce(values, axis=0, initial=np.inf)
-    with np.errstate(over="ignore", invalid="ignore"):
-        return _scaled_tol((np.fmax.reduce(values, axis=0, initial=-np.inf) - low).max())
+    # A few rows usually settle it, and reducing many short rows is slow.
+    for rows in values[:64], values:
+        low = np.fmin.reduce(rows, axis=0, initial=np.inf)
+        with np.errstate(over="ignore", invalid="ignore"):
+            widest = (np.fmax.reduce(rows, axis=0, initial=-np.inf) - low).max()
+        if widest >= 1:
+            break
+    return _scaled_tol(widest)
 
 
 def _scaled_tol(scale: float) -> float:

@@ -41,14 +41,15 @@ class Learnt:
             return self
         if not model._runs:
             raise AttributeError(f"{owner.__name__} has no attribute {self.name!r} until it is fit")
-        attributes = model._attributes(np.atleast_2d(models.combined(model._results()).w))
+        attributes = model._attributes(np.array([run.result().w for run in model._runs], order="F"))
         model.__dict__.update(attributes | model.__dict__)
         model._checksums = {name: _checksum(value) for name, value in attributes.items()}
         return model.__dict__[self.name]
 
 
 def _checksum(value: Array | float) -> tuple[float, float]:
-    return float(np.sum(value)), float(np.vdot(value, value))
+    flat = np.ravel(value, "K")
+    return float(flat.sum()), float(flat @ flat)
 
 
 class Estimator(BaseEstimator):  # type: ignore[misc]
@@ -165,9 +166,6 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
                     self.__dict__.pop(name, None)
                 self._checksums = {}
         self.n_iter_, self.gap_, self.objective_ = 1, math.inf, math.nan
-
-    def _results(self) -> list[Fit]:
-        return [run.result() for run in self._runs]
 
     def _was_edited(self) -> bool:
         return any(
