@@ -114,6 +114,17 @@ def test_a_flat_piece_gets_a_finite_gap(n):
     assert sco.ERM().fit(sco.Problem(sco.CustomLoss(absolute, dim=1)), sample).gap <= 1e-8
 
 
+@pytest.mark.parametrize("unit", [1e-4, 1e12, 1e17, 1e19, 1e30, 1e300])
+def test_huge_data_are_solved_or_refused(unit):
+    Z, problem = np.random.default_rng(0).normal(1, size=(9, 3)), sco.Problem(LOSSES[4])
+    if unit > 1e18:
+        with pytest.raises(ValueError, match="rescale them"):
+            sco.ERM().fit(problem, sco.Points(unit * Z))
+    else:
+        plain, scaled = (sco.ERM().fit(problem, sco.Points(u * Z)).objective for u in (1, unit))
+        assert scaled == pytest.approx(unit * plain, abs=1e-8, rel=1e-8)
+
+
 def test_a_step_to_where_the_loss_is_infinite_is_taken_back():
     def barrier(w, z):
         return (z[0] * w[0] - math.log(w[0]), z - 1 / w) if w[0] > 0 else (math.inf, w)

@@ -7,6 +7,7 @@ import numpy as np
 
 from sco import _checks
 from sco._checks import Array
+from sco._core.parts.distances import ranges
 from sco._core.parts.oracles import InfiniteLoss
 from sco.learners.solvers.monitor import Monitor
 from sco.learners.solvers.oracle.cuts import Model
@@ -24,6 +25,8 @@ _PATIENCE = 4
 _SETTLED = 1e-7
 # A descent that gets this far from the origin is taken to have no end.
 _HORIZON = 1e60
+# How many times further away than a wide box reaches a minimiser can still be found.
+_FARTHEST = 1e17
 # The part of a slope that rounding accounts for, and of a value that a sloppy oracle does.
 _ROUNDING, _SLOPPINESS = 1e-14, 1e-5
 
@@ -115,6 +118,8 @@ def solve(task: Task, monitor: Monitor) -> Array:
     best, start = Incumbent(monitor, bundle.centre), bundle.newest()
     h, free = task.h, task.h.domain is None and not task.h.l1
     has_gap = bool(bundle.modulus) or h.coercive
+    if not has_gap:
+        _check_scale(bundle, start)
     if has_gap or free:
         monitor.params["solver"] = "descent"
         stiffness = _first_weight(bundle, start.gradient) + bundle.modulus
@@ -132,6 +137,18 @@ def solve(task: Task, monitor: Monitor) -> Array:
             return best.w
     monitor.params["solver"] = "bundle"
     return _cut(bundle, best, monitor)
+
+
+def _check_scale(bundle: _Bundle, start: Expansion) -> None:
+    """Refuses data so large that any first step is lost in rounding, and looks flat."""
+    farthest = _FARTHEST * _reach(start.w)
+    if abs(start.risk) > farthest * norm(start.gradient) > 0:
+        low, high = ranges(bundle.rows)
+        if (largest := max(-low.min(), high.max())) > farthest:
+            raise ValueError(
+                f"the data reach {largest:.3g}, too far from the first point for the loss's fall "
+                "to show; rescale them, bound the domain, or give a w0 of their size"
+            )
 
 
 def _unrest(bundle: _Bundle, monitor: Monitor, here: Expansion) -> float:
