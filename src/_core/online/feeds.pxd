@@ -9,6 +9,7 @@ from sco._core.rows cimport Row, RowKernels, Rows, Storage, locate
 from sco._core.runtime cimport prefetch
 
 cdef enum:
+    BURST = 16
     PAGE_BYTES = 4096
     MOST_PREFETCHED = 512  # entries of a sparse row
     SHORT_SPARSE_ROW = 32  # its round is over too soon to wait for the next one's cells
@@ -27,6 +28,16 @@ cdef struct Cursor:
 cdef inline Py_ssize_t upcoming(const Cursor* cursor, Py_ssize_t lead) noexcept nogil:
     cdef Py_ssize_t position = min(cursor.position + lead, cursor.count - 1)
     return position if cursor.order == NULL else cursor.order[position]
+
+
+cdef inline void prefetch_items(
+    const void* array, Py_ssize_t width, const Cursor* cursor
+) noexcept nogil:
+    """For coming examples. A prefetch waits until its page is found, so many go at once."""
+    cdef Py_ssize_t lead
+    if cursor.position & (BURST - 1) == 0:
+        for lead in range(2 * BURST, 3 * BURST):
+            prefetch(<const char*>array + upcoming(cursor, lead) * width)
 
 
 cdef class Feed:
@@ -113,16 +124,20 @@ cdef inline void look_ahead(Rows rows, const Cursor* cursor, Gradient* g) noexce
     """Names what to prefetch while the sparse row in g is measured."""
     cdef const Storage* storage = rows.storage
     cdef Py_ssize_t lead = 3 if storage.stored < SHORT_SPARSE_ROW * rows.n else 1
-    cdef Py_ssize_t width = 8 if storage.wide else 4
+    cdef Py_ssize_t far, width = 8 if storage.wide else 4
     cdef size_t last_group = <size_t>storage.indices + (storage.stored - CELL_GROUP) * width
     cdef Row row
     g.coming = Coming(NULL, g.row.values, g.row.indices, 0, 1)
     if storage.wide != g.row.wide or storage.stored < CELL_GROUP:
         return
     # The processor's own prefetcher loses track of these among so many scattered accesses.
-    prefetch(<const char*>storage.starts + upcoming(cursor, 32) * width)
+    prefetch_items(storage.starts, width, cursor)
     if cursor.order != NULL:
-        prefetch(cursor.order + min(cursor.position + 96, cursor.count - 1))
+        prefetch(cursor.order + min(cursor.position + 8 * BURST, cursor.count - 1))
+        for far in range(BURST // 2, 3 * BURST // 2 if cursor.position & (BURST - 1) == 0 else 0):
+            if locate(rows, storage, upcoming(cursor, far), &row):
+                prefetch(row.values)
+                prefetch(row.indices)
     if locate(rows, storage, upcoming(cursor, lead), &row):
         # A short row is covered by a whole group, which must lie within the matrix.
         g.coming.columns = <const void*>min(<size_t>row.indices, last_group)

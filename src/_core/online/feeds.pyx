@@ -14,7 +14,7 @@ from sco._core.parts.norms cimport dense_row
 from sco._core.parts.oracles cimport Oracle
 from sco._core.parts.steepness cimport row_steepness
 from sco._core.rows cimport RowKernels_for, add_scaled, fetch, refuse_entries
-from sco._core.runtime cimport check_interrupt, instruction_set, prefetch
+from sco._core.runtime cimport check_interrupt, instruction_set
 
 from sco._core.parts.losses import Hinge, Logistic
 
@@ -93,7 +93,7 @@ cdef class RowFeed(Feed):
         else:
             g.ahead = dense_ahead(self, cursor, False)
         if self.labelled:
-            prefetch(self.labels + upcoming(cursor, 16))
+            prefetch_items(self.labels, sizeof(double), cursor)
             g.label = self.labels[i]
         return self.assess(iterate, intercept, i, g)
 

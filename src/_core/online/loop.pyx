@@ -15,7 +15,9 @@ from libc.string cimport memset
 
 from sco._core.arrays cimport doubles, elements, is_single, optional_doubles, writable_doubles
 from sco._core.masked.generator cimport random_word
-from sco._core.online.feeds cimport Cursor, Feed, RowFeed, Scores, measure_finite, upcoming
+from sco._core.online.feeds cimport (
+    Cursor, Feed, RowFeed, Scores, measure_finite, prefetch_items, upcoming,
+)
 from sco._core.online.iterate cimport Gradient, Iterate, Move, Sums
 from sco._core.online.pace cimport (
     RANDOM, SCHEDULE, Average, Progress, Round, Rule, Settings, average_share, book, choose_step,
@@ -25,7 +27,7 @@ from sco._core.online.scaled cimport Scaled
 from sco._core.online.steady cimport Course, play_steadily
 from sco._core.parts.norms cimport dense_row
 from sco._core.rows cimport Rows, fetch
-from sco._core.runtime cimport check_interrupt, prefetch
+from sco._core.runtime cimport check_interrupt
 
 cnp.import_array()
 
@@ -334,7 +336,7 @@ cdef int play_pass(Loop loop, Feed feed, Cursor cursor, const double* weights) e
             i = upcoming(&cursor, 0)
             feed.evaluate(loop._iterate, loop._progress.intercept, &cursor, &g)
             if weights != NULL:
-                prefetch(weights + upcoming(&cursor, 16))
+                prefetch_items(weights, sizeof(double), &cursor)
             play(loop, &g, 1 if weights == NULL else weights[i], i)
             loop.work += g.row.count + cost
             cursor.position += 1

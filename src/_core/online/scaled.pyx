@@ -1,7 +1,7 @@
 """Euclidean steps with L2 and a ball, which both only rescale w: O(non-zeros) a step."""
 
 cimport cython
-from libc.math cimport INFINITY, fabs, sqrt
+from libc.math cimport INFINITY, copysign, fabs, sqrt
 
 from sco._core.online.iterate cimport Folding, Gradient, Move, in_range, live_column, play, span
 from sco._core.parts.domains cimport Ball
@@ -56,8 +56,7 @@ cdef class Scaled(Folding):
         for k in range(span(self)):
             j = live_column(self, k)
             value = factor * self.values[j * self.stride]
-            if fabs(value) < negligible:
-                value = 0
+            value *= 0.5 + copysign(0.5, fabs(value) - negligible)  # a branch would mispredict
             self.values[j * self.stride] = value
             mass += value * value
             if self.anchor != NULL:

@@ -5,7 +5,9 @@ between the parts and with the next dense row measured during the step. A round 
 record, an error or a closer look is left to `loop.play`.
 """
 
-from sco._core.online.feeds cimport dense_ahead, evaluate_score, look_ahead, upcoming
+from sco._core.online.feeds cimport (
+    dense_ahead, evaluate_score, look_ahead, prefetch_items, upcoming,
+)
 from sco._core.online.iterate cimport Gradient, Move, in_range, multiply, play, set_products
 from sco._core.online.kernels cimport Products
 from sco._core.online.pace cimport (
@@ -14,7 +16,6 @@ from sco._core.online.pace cimport (
 from sco._core.online.scaled cimport add_row, amount_for, next_scale, settle_step
 from sco._core.parts.losses cimport accepts
 from sco._core.rows cimport locate
-from sco._core.runtime cimport prefetch
 
 cdef enum:
     SHORT_ROW = 256  # on which a step of length 0 costs less than a mispredicted branch
@@ -97,13 +98,13 @@ cdef inline Py_ssize_t walk_rows(
         if feed.labelled:
             g.label = feed.labels[i]
             if Walk is Sparse or cursor.order != NULL:
-                prefetch(feed.labels + upcoming(&cursor, 16))
+                prefetch_items(feed.labels, sizeof(double), &cursor)
             if not accepts(feed.loss, g.label):
                 return position
         if Care is Watched:
             if care.weights != NULL:
                 weight = care.weights[i]
-                prefetch(care.weights + upcoming(&cursor, 16))
+                prefetch_items(care.weights, sizeof(double), &cursor)
         evaluate_score(feed, past.intercept, &g)
 
         open_round(
