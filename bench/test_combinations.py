@@ -37,10 +37,14 @@ def penalty_for(kind, X, y):
 
 def compete(race, shape, loss, kind, domain, find_peers):
     X, y = data(shape, loss.kernel().classifies)
-    problem = sco.Problem(loss, domain, penalty=penalty_for(kind, X, y), intercept=True)
+    # LIBLINEAR and Snap ML penalise an intercept, so their rows have none.
+    intercept = (
+        find_peers is cvxpy_peers or loss == sco.Squared() or (loss, kind) == (sco.Logistic(), "L2")
+    )
+    problem = sco.Problem(loss, domain, penalty=penalty_for(kind, X, y), intercept=intercept)
     contest = Contest(problem, X, y, 1e-6 if loss.kernel().smoothness < math.inf else 1e-4)
     peers = contest.tune(find_peers(problem, X, y), most_iterations=4096)
-    parts = ", ".join(str(part) for part in (loss, kind, domain) if part)
+    parts = ", ".join(str(part) for part in (loss, kind, domain, "intercept" * intercept) if part)
     race(
         f"{parts}, {shape} {X.shape[0]:,} × {X.shape[1]:,}", contest.ours, peers, target=1, rounds=3
     )

@@ -8,7 +8,7 @@ from libc.string cimport memset
 
 from sco._core.arrays cimport doubles, writable_doubles
 from sco._core.rows cimport (
-    Row, RowKernels, RowKernels_for, add_scaled, column_of, fetch, locate, squared_norm, value_of
+    Row, RowKernels_for, add_scaled, column_of, fetch, locate, squared_norm, value_of
 )
 from sco._core.runtime cimport check_interrupt, instruction_set
 from sco._core.solvers.examples cimport Examples, checked_indices, prefetch_row
@@ -19,9 +19,16 @@ cdef enum:
     PRODUCTS_PER_INTERRUPT_CHECK = 1 << 25
 
 
-def inner(a, b):
+cpdef double inner(a, b) except? -1:
     cdef Py_ssize_t size = len(a)
     return RowKernels_for(instruction_set()).dot(doubles(a, size), doubles(b, size), size, False)
+
+
+cpdef add_multiple(a, double scale, b):
+    cdef Py_ssize_t size = len(a)
+    RowKernels_for(instruction_set()).add_scaled(
+        writable_doubles(a, size), scale, doubles(b, size), size, False
+    )
 
 
 def typical_squared_norm(Examples examples not None):
@@ -103,14 +110,13 @@ cdef class Secants:
 
     cdef list pairs
     cdef Py_ssize_t size, capacity
-    cdef const RowKernels* kernels
 
     def __cinit__(self, Py_ssize_t size, Py_ssize_t capacity):
         self.pairs, self.size, self.capacity = [], size, capacity
-        self.kernels = RowKernels_for(instruction_set())
 
     def remember(self, step, change):
-        cdef double curvature = self.dot(step, change)
+        doubles(step, self.size)
+        cdef double curvature = inner(step, change)
         if curvature > 0:
             self.pairs.append((step, change, curvature))
             if len(self.pairs) > self.capacity:
@@ -121,22 +127,13 @@ cdef class Secants:
         cdef double weight, curvature
         vector, weights = np.negative(gradient), []
         for step, change, curvature in reversed(self.pairs):
-            weight = self.dot(step, vector) / curvature
-            self.add(vector, -weight, change)
+            weight = inner(step, vector) / curvature
+            add_multiple(vector, -weight, change)
             weights.append(weight)
         vector = precondition(vector)
         if rescale and self.pairs:
             step, change, curvature = self.pairs[len(self.pairs) - 1]
-            vector *= curvature / self.dot(change, precondition(change))
+            vector *= curvature / inner(change, precondition(change))
         for step, change, curvature in self.pairs:
-            self.add(vector, <double>weights.pop() - self.dot(change, vector) / curvature, step)
+            add_multiple(vector, weights.pop() - inner(change, vector) / curvature, step)
         return vector
-
-    cdef double dot(self, a, b) except? -1:
-        return self.kernels.dot(doubles(a, self.size), doubles(b, self.size), self.size, False)
-
-    cdef int add(self, a, double scale, b) except -1:
-        self.kernels.add_scaled(
-            writable_doubles(a, self.size), scale, doubles(b, self.size), self.size, False
-        )
-        return 0

@@ -142,9 +142,8 @@ cdef class Examples:
                 add(&value, losses)
         return value.total, mismatches
 
-    def loss_at(self, scores):
-        """The mean loss and the slopes."""
-        slopes = np.empty(self.n)
+    def loss_at(self, scores, slopes):
+        """The mean loss. It overwrites the slopes."""
         cdef const double* u = doubles(scores, self.n)
         cdef double* slope = writable_doubles(slopes, self.n)
         cdef Sum value = Sum(0, 0)
@@ -153,7 +152,7 @@ cdef class Examples:
             while i < self.n:
                 add(&value, self.evaluate(i, min(self.n - i, count), u + i, slope + i))
                 i += count
-        return value.total, slopes
+        return value.total
 
     def admissible(self, candidates):
         """Dual variables near the candidates. With an intercept their mean must be 0."""
@@ -212,7 +211,7 @@ cdef class Examples:
         cdef Py_ssize_t width = 1 if sweep.mode == SCORES else self.size + 1
         cdef Py_ssize_t shard, turn, stride = width + 16, piece
         cdef Py_ssize_t shards = <Py_ssize_t>min(
-            max(work / (ENTRIES_PER_SHARD + 24.0 * width), 1.0), <double>MAX_SHARDS
+            max(work / (ENTRIES_PER_SHARD + 64.0 * width), 1.0), <double>MAX_SHARDS
         )
         cdef Py_ssize_t turns = <Py_ssize_t>(work / ENTRIES_PER_INTERRUPT_CHECK) + 1
         cdef Py_ssize_t step = (self.n - 1) // (shards * turns) + 1

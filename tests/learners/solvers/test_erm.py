@@ -59,6 +59,14 @@ def test_a_weight_counts_as_repeats(solver):
     assert fits[0].objective == pytest.approx(fits[1].objective, abs=1e-8)
 
 
+@each_solver
+def test_a_start_that_is_very_far_off_leaves_no_false_bound(solver):
+    X, w = labelled().X, np.arange(7.0)
+    problem, sample = sco.Problem(sco.Squared(), penalty=sco.L2(1e-9)), sco.Labeled(X, X @ w)
+    fit = sco.ERM(solver=solver, w0=np.full(7, 1e9), tol=1e-7, max_iter=300).fit(problem, sample)
+    assert fit.objective - fit.gap <= problem.empirical_risk(w, sample)
+
+
 def test_stopping_early_warns():
     with pytest.warns(sco.ConvergenceWarning, match="raise max_iter"):
         fit = sco.ERM(max_iter=1).fit(RIDGE, labelled())

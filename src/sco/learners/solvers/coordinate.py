@@ -88,7 +88,7 @@ class _Run:
             length /= 3
             w = start.w + length * step
             w[:dim] = w[:dim].clip(*self.bounds)
-            loss = objective.examples.loss_at(start.scores + length * change)[0]
+            loss = objective.examples.loss_at(start.scores + length * change, point.slopes)
         self.is_slow |= length < 1
         self._move(point if length == 1 else smooth.evaluate(objective, w))
         return True
@@ -135,9 +135,8 @@ class _Run:
         as_gram = self.is_narrow or (not sparse and len(columns) <= min(_LARGEST_GRAM, 2 * n))
         rows = self.effort * smooth.rows_to_sample(objective, len(columns)) if as_gram else n
         if model is not None and _holds(model.columns, columns):
-            if (objective.is_quadratic and model.curvatures.all()) or (
-                not self.is_slow and model.gram is not None
-            ):
+            is_exact = objective.is_quadratic and model.curvatures.all()
+            if is_exact or (model.gram is not None and not self.is_slow):
                 return model
             self.effort *= 2 if rows < n else 1
         if sparse and not as_gram and self.source is None:
@@ -150,7 +149,7 @@ class _Run:
         return self.model
 
 
-def _holds(outer: Array, inner: Array) -> bool:
+def _holds(outer: Array, part: Array) -> bool:
     """Whether one rising array has all the entries of another."""
-    places = np.searchsorted(outer, inner).clip(max=len(outer) - 1)
-    return bool((outer[places] == inner).all())
+    places = np.searchsorted(outer, part).clip(max=len(outer) - 1)
+    return bool((outer[places] == part).all())

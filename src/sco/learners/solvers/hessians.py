@@ -83,6 +83,37 @@ def _unweighted(objective: Objective, matrix: Matrix) -> Examples:
     return Examples(objective.examples.loss, Rows(matrix), ones, ones, False)
 
 
+class SaddleSystem:
+    """e·dw + mean(da·x) = rhs and da = curvature·⟨dw, x⟩ + shift, for curvatures of any size."""
+
+    def __init__(
+        self, objective: Objective, curvatures: Array, diagonal: Array, scale: Array
+    ) -> None:
+        """`scale` is the size of the Hessian's diagonal, a small share of which keeps e above 0."""
+        self.examples, self.curvatures = objective.examples, np.maximum(curvatures, 1e-200)
+        self.rows = objective.shares.nonzero()[0]
+        # The smaller of the two systems is also the better conditioned.
+        self.system: RowSystem | Inverse
+        if len(self.rows) >= self.examples.size:
+            self.system = invert_by_columns(objective, self.curvatures, diagonal + 1e-16 * scale)
+            return
+        curvatures, shares = self.curvatures[self.rows], objective.shares[self.rows]
+        diagonal, self.units = np.maximum(diagonal, 1e-12 * scale), np.sqrt(curvatures / shares)
+        self.system = RowSystem(objective, self.rows, curvatures * shares, diagonal)
+
+    def solve(self, rhs: Array, shift: Array | None) -> tuple[Array, Array, Array]:
+        """dw, its scores, and da."""
+        examples = self.examples
+        if not isinstance(self.system, RowSystem):
+            dw = self.system(rhs if shift is None else rhs - examples.combine(shift))
+            scores = examples.scores(dw)
+            return dw, scores, self.curvatures * scores + (0 if shift is None else shift)
+        dw, scaled = self.system.solve(rhs, 0.0 if shift is None else shift[self.rows] / self.units)
+        duals = np.zeros(examples.n)
+        duals[self.rows] = self.units * scaled
+        return dw, examples.scores(dw), duals
+
+
 class NewtonSystems:
     """Conjugate gradients for as long as they cost less than a factorisation would."""
 

@@ -6,7 +6,6 @@ meet at the answer. Its unknowns are, in one vector, the rows' dual variables, t
 """
 
 import math
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -15,12 +14,58 @@ from sco._checks import Array
 from sco._core.parts.losses import PiecewiseLoss
 from sco._core.solvers.algebra import inner
 from sco.learners.solvers.costs import LARGEST_FACTOR
-from sco.learners.solvers.hessians import RowSystem, invert_by_columns
+from sco.learners.solvers.hessians import SaddleSystem
 from sco.learners.solvers.lifting import Lifting
 from sco.learners.solvers.objective import Objective
 
+NEEDS = f"at most {LARGEST_FACTOR} rows, or at most as many columns"
+
 _MOST_ITERATIONS = 100
 _TO_BOUNDARY = 0.995
+
+
+def applies(objective: Objective) -> bool:
+    return objective.costs.direct(objective.n) < math.inf
+
+
+def solve(objective: Objective) -> bool:
+    """Says whether the monitor stopped it."""
+    examples, monitor, dim = objective.examples, objective.monitor, objective.dim
+    objective.start()
+    if objective.gap <= objective.target:
+        return objective.report()
+    iterate = _Iterate(objective)
+    if objective.is_barrier and (iterate.scores[iterate.rows] <= 0).any():
+        return False
+    metric = 10 * iterate.scale[:dim]
+    for _ in range(_MOST_ITERATIONS):
+        try:
+            iterate.advance()
+        except (ValueError, ZeroDivisionError):  # the system has overflowed
+            return False
+        if not np.isfinite(iterate.unknowns).all():
+            return False
+        w, left = iterate.lifting.point(iterate.x), iterate.complementarity()
+        value = examples.assess(iterate.scores, iterate.duals)[0]
+        target = monitor.target(value)
+        due = left < 10 * target or monitor.on_last_iteration
+        if not (due or monitor.record):
+            monitor.skip()
+            continue
+        # A short proximal step puts on their kinks and bounds the coordinates that belong there.
+        w[:dim] = objective.h.minimize(
+            metric * w[:dim] - examples.combine(iterate.duals)[:dim], metric
+        )
+        if not due:
+            objective.pass_over(w, iterate.duals)
+            continue
+        gap, objective.duals = objective.gap, iterate.duals
+        objective.certify(w, examples.scores(w), iterate.duals, rounded=True)
+        if objective.report():
+            return True
+        if left < 1e-8 * target and not objective.gap < 0.9 * gap:
+            break
+    return False
 
 
 class _Step(NamedTuple):
@@ -78,19 +123,20 @@ class _Iterate:
         return self.unknowns[self.objective.n : -1]
 
     def advance(self) -> None:
-        direction, bounds = self._linearize(), max(len(self.index), 1)
-        step = direction(np.zeros(len(self.index)))
+        """A predictor aims at complementarity 0, and its success sets the corrector's aim."""
+        model = _Linearization(self)
+        step = model.step(np.zeros(len(self.index)))
         if len(self.index):
             now, length = self.complementarity(), min(self._reach(step), 1)
             then = inner(
                 self.distances + length * step.distances,
                 self.multipliers + length * step.multipliers,
             )
-            step = direction(
-                (then / now) ** 3 * now / bounds
-                - (length**2 if length < 0.1 else 1) * step.distances * step.multipliers
-            )
-        length = self._trusted(step, min(_TO_BOUNDARY * self._reach(step), 1))
+            overshoot = (length**2 if length < 0.1 else 1) * step.distances * step.multipliers
+            step = model.step((then / now) ** 3 * now / len(self.index) - overshoot)
+        length = min(_TO_BOUNDARY * self._reach(step), 1)
+        if not self.is_piecewise:
+            length = self._trusted(step, length, model.bend)
         self.unknowns = self.unknowns + length * step.unknowns
         self.scores = self.scores + length * step.scores
         self.distances += length * step.distances
@@ -100,156 +146,82 @@ class _Iterate:
     def complementarity(self) -> float:
         return inner(self.distances, self.multipliers)
 
-    def _linearize(self) -> Callable[[Array], _Step]:
-        """Factorises the Newton system. The result maps wanted distance·multiplier to a step."""
-        objective, lifting, n = self.objective, self.lifting, self.objective.n
-        examples, shares, count = objective.examples, objective.shares, len(self.unknowns)
-        ratios = self.multipliers / self.distances
-        stiffness = np.bincount(self.index, ratios, count)
-        if self.is_piecewise:
-            give = 1 / (shares / objective.smoothness + stiffness[:n] + (shares == 0))
-            curvatures = shares * give
-            residuals = shares * (
-                self.scores - objective.labels - self.duals / objective.smoothness
-            )
-        else:
-            self.duals[:], curvatures = examples.respond(self.scores, self.duals, 0)
-            give = residuals = np.zeros(n)
-        slope, bend, coupling, normal, mass = lifting.derivatives(self.x, self.level)
-        bend += stiffness[n:-1]
-        self.bend = bend
-        solve = self._factorize(curvatures, lifting.fold_diagonal(bend))
-        force = -slope - lifting.lift(examples.combine(self.duals))
-
-        def respond(force: Array, shift: Array | None) -> tuple[Array, Array, Array]:
-            dw, scores, duals = solve(lifting.fold(bend, force), shift)
-            return lifting.unfold(bend, force, dw), scores, duals
-
-        coupled = objective.h.box is None
-        if coupled:
-            unit = respond(normal, None)
-
-        def direction(products: Array) -> _Step:
-            wanted = products / self.distances
-            push = np.bincount(self.index, self.side * wanted, count)
-            dx, scores, duals = respond(force + push[n:-1], give * (residuals + push[:n]))
-            level = room = 0.0
-            if coupled:
-                excess = mass + self.unknowns[-1] - self.capacity
-                growth, yielding = inner(normal, dx), inner(normal, unit[0])
-                if lifting.is_simplex:
-                    level = pressure = (growth + excess) / yielding
-                else:
-                    offset = (
-                        push[-1] - self.level + stiffness[-1] * excess if lifting.is_ball else 0.0
-                    )
-                    total = coupling + stiffness[-1]
-                    pressure = (offset + total * growth) / (1 + total * yielding)
-                    if lifting.is_ball:
-                        level = pressure - coupling * (growth - pressure * yielding)
-                        room = (push[-1] - self.level - level) / stiffness[-1]
-                dx, scores, duals = (
-                    a - pressure * b for a, b in zip((dx, scores, duals), unit, strict=True)
-                )
-            unknowns = np.concatenate([duals, dx, [room]])
-            distances = self.side * unknowns[self.index]
-            return _Step(
-                unknowns, scores, distances, wanted - self.multipliers - ratios * distances, level
-            )
-
-        return direction
-
-    def _factorize(
-        self, curvatures: Array, diagonal: Array
-    ) -> Callable[[Array, Array | None], tuple[Array, Array, Array]]:
-        """Solves e·dw + mean(da·x) = rhs and da = curvature·du + shift, for (dw, du, da)."""
-        objective, rows = self.objective, self.rows
-        examples = objective.examples
-        curvatures = np.maximum(curvatures, 1e-200)
-        weights = curvatures[rows] * objective.shares[rows]
-        # The smaller of the two systems is also the better conditioned.
-        if len(rows) >= examples.size:
-            invert = invert_by_columns(objective, curvatures, diagonal + 1e-16 * self.scale)
-
-            def by_columns(rhs: Array, shift: Array | None) -> tuple[Array, Array, Array]:
-                dw = invert(rhs if shift is None else rhs - examples.combine(shift))
-                scores = examples.scores(dw)
-                return dw, scores, curvatures * scores + (0 if shift is None else shift)
-
-            return by_columns
-        system = RowSystem(objective, rows, weights, np.maximum(diagonal, 1e-12 * self.scale))
-        units = np.sqrt(curvatures[rows] / objective.shares[rows])
-
-        def by_rows(rhs: Array, shift: Array | None) -> tuple[Array, Array, Array]:
-            dw, scaled = system.solve(rhs, 0.0 if shift is None else shift[rows] / units)
-            duals = np.zeros(objective.n)
-            duals[rows] = units * scaled
-            return dw, examples.scores(dw), duals
-
-        return by_rows
-
     def _reach(self, step: _Step) -> float:
         """The length at which the step meets a bound."""
         rates = (step.distances / self.distances, step.multipliers / self.multipliers)
         return 1 / max(-min(float(rate.min(initial=0)) for rate in rates), 1e-9)
 
-    def _trusted(self, step: _Step, length: float) -> float:
-        """Shortens a step along which the loss or the ball curves much more than the model."""
+    def _trusted(self, step: _Step, length: float, bend: Array) -> float:
+        """Shortens a step along which the loss curves much more than its model."""
         examples, n = self.objective.examples, self.objective.n
         dx, change = step.unknowns[n:-1], step.unknowns[:n]
-        if not self.is_piecewise:
-            allowed = examples.mean(change, step.scores) + inner(dx, self.bend * dx)
-            for _ in range(60):
-                duals = examples.respond(self.scores + length * step.scores, self.duals, 0)[0]
-                error = examples.mean(duals - self.duals - length * change, step.scores)
-                if error <= length * allowed + 1e-3 * self.objective.target:
-                    break
-                length *= 0.7
+        allowed = examples.mean(change, step.scores) + inner(dx, bend * dx)
+        for _ in range(60):
+            duals = examples.respond(self.scores + length * step.scores, self.duals, 0)[0]
+            error = examples.mean(duals - self.duals - length * change, step.scores)
+            if error <= length * allowed + 1e-3 * self.objective.target:
+                break
+            length *= 0.7
         return length
 
 
-NEEDS = f"at most {LARGEST_FACTOR} rows, or at most as many columns"
+class _Linearization:
+    """The optimality conditions at one iterate, with the bounds' multipliers eliminated."""
 
+    def __init__(self, iterate: _Iterate) -> None:
+        self.iterate, objective, lifting = iterate, iterate.objective, iterate.lifting
+        examples, shares, n = objective.examples, objective.shares, objective.n
+        self.ratios = iterate.multipliers / iterate.distances
+        stiffness = np.bincount(iterate.index, self.ratios, len(iterate.unknowns))
+        if iterate.is_piecewise:
+            self.give = 1 / (shares / objective.smoothness + stiffness[:n] + (shares == 0))
+            curvatures, rounding = shares * self.give, iterate.duals / objective.smoothness
+            self.residuals = shares * (iterate.scores - objective.labels - rounding)
+        else:
+            iterate.duals[:], curvatures = examples.respond(iterate.scores, iterate.duals, 0)
+            self.give = self.residuals = np.zeros(n)
+        self.h = lifting.derivatives(iterate.x, iterate.level)
+        self.bend, self.room_stiffness = self.h.bend + stiffness[n:-1], stiffness[-1]
+        diagonal = lifting.fold_diagonal(self.bend)
+        self.system = SaddleSystem(objective, curvatures, diagonal, iterate.scale)
+        self.force = -self.h.slope - lifting.lift(examples.combine(iterate.duals))
+        # The response to a unit of pressure from the constraint on the mass.
+        self.unit = self._respond(self.h.normal, None) if objective.h.box is None else None
 
-def applies(objective: Objective) -> bool:
-    return objective.costs.direct(objective.n) < math.inf
+    def step(self, products: Array) -> _Step:
+        """Newton's step towards these values of distance·multiplier."""
+        iterate, n = self.iterate, self.iterate.objective.n
+        wanted = products / iterate.distances
+        push = np.bincount(iterate.index, iterate.side * wanted, len(iterate.unknowns))
+        response = self._respond(self.force + push[n:-1], self.give * (self.residuals + push[:n]))
+        level = room = 0.0
+        if self.unit is not None:
+            pressure, level, room = self._press(response[0], self.unit[0], push[-1])
+            for part, unit in zip(response, self.unit, strict=True):
+                part -= pressure * unit
+        dx, scores, duals = response
+        unknowns = np.concatenate([duals, dx, [room]])
+        distances = iterate.side * unknowns[iterate.index]
+        multipliers = wanted - iterate.multipliers - self.ratios * distances
+        return _Step(unknowns, scores, distances, multipliers, level)
 
+    def _respond(self, force: Array, shift: Array | None) -> tuple[Array, Array, Array]:
+        """The changes of x, of the scores and of the duals, if the mass were free."""
+        lifting = self.iterate.lifting
+        dw, scores, duals = self.system.solve(lifting.fold(self.bend, force), shift)
+        return lifting.unfold(self.bend, force, dw), scores, duals
 
-def solve(objective: Objective) -> bool:
-    """Says whether the monitor stopped it."""
-    examples, monitor, dim = objective.examples, objective.monitor, objective.dim
-    objective.start()
-    if objective.gap <= objective.target:
-        return objective.report()
-    iterate = _Iterate(objective)
-    if objective.is_barrier and (iterate.scores[iterate.rows] <= 0).any():
-        return False
-    metric = 10 * iterate.scale[:dim]
-    for _ in range(_MOST_ITERATIONS):
-        try:
-            iterate.advance()
-        except ValueError:
-            return False
-        if not np.isfinite(iterate.unknowns).all():
-            return False
-        w, left = iterate.lifting.point(iterate.x), iterate.complementarity()
-        value = examples.assess(iterate.scores, iterate.duals)[0]
-        target = monitor.target(value)
-        due = left < 10 * target or monitor.on_last_iteration
-        if not (due or monitor.record):
-            monitor.skip()
-            continue
-        # A short proximal step puts on their kinks and bounds the coordinates that belong there.
-        w[:dim] = objective.h.minimize(
-            metric * w[:dim] - examples.combine(iterate.duals)[:dim], metric
-        )
-        if not due:
-            objective.pass_over(w, iterate.duals)
-            continue
-        gap, objective.duals = objective.gap, iterate.duals
-        objective.certify(w, examples.scores(w), iterate.duals, rounded=True)
-        if objective.report():
-            return True
-        if left < 1e-8 * target and not objective.gap < 0.9 * gap:
-            break
-    return False
+    def _press(self, dx: Array, unit: Array, push: float) -> tuple[float, float, float]:
+        """The pressure that holds the mass in place, and the changes of its level and room."""
+        iterate, coupling, stiffness = self.iterate, self.h.coupling, self.room_stiffness
+        excess = self.h.mass + iterate.unknowns[-1] - iterate.capacity
+        growth, yielding = inner(self.h.normal, dx), inner(self.h.normal, unit)
+        if iterate.lifting.is_simplex:
+            pressure = (growth + excess) / yielding
+            return pressure, pressure, 0.0
+        if not iterate.lifting.is_ball:
+            return coupling * growth / (1 + coupling * yielding), 0.0, 0.0
+        offset, total = push - iterate.level + stiffness * excess, coupling + stiffness
+        pressure = (offset + total * growth) / (1 + total * yielding)
+        level = pressure - coupling * (growth - pressure * yielding)
+        return pressure, level, (push - iterate.level - level) / stiffness

@@ -14,6 +14,11 @@ from sco.learners.learner import Record
 _RESOLUTION = 1e-12
 
 
+def carried(gap: float, objective: float, other: float) -> float:
+    """What a gap at one point proves about another, less the digits that a large change loses."""
+    return gap + (other - objective) + 1e-14 * abs(other - objective)
+
+
 class ConvergenceWarning(UserWarning):
     """A solver stopped before it could certify the accuracy that was asked for."""
 
@@ -59,7 +64,7 @@ class Monitor:
         `stationary` says that a smooth problem with no useful gap has passed a gradient test.
         """
         last = self.on_last_iteration
-        inherited = self.gap + (objective - self.objective)
+        inherited = carried(self.gap, self.objective, objective)
         self.gap = max(min(math.inf, gap, inherited), 0.0)  # in this order, NaN never wins
         self.gap, self.objective = float(self.gap), float(objective)
         self.converged = stationary or self.gap <= self.target(self.objective)

@@ -14,7 +14,7 @@ from sco._checks import Array
 from sco._core.solvers.algebra import inner, typical_squared_norm
 from sco._core.solvers.examples import Examples
 from sco.learners.solvers.costs import Costs
-from sco.learners.solvers.monitor import Monitor
+from sco.learners.solvers.monitor import Monitor, carried
 from sco.learners.solvers.task import Task
 from sco.problems.losses import NegLog, ScoreLoss, Squared
 from sco.problems.samples import Labeled, Points
@@ -73,10 +73,10 @@ class Objective:
     def offer(self, w: Array, value: float, gap: float) -> None:
         """Takes a feasible point, and a proved gap for it."""
         if value <= self.value + _EPSILON * abs(self.value):
-            kept = self.gap + (value - self.value)
+            kept = carried(self.gap, self.value, value)
             self.w, self.value, self.gap = w, value, min(math.inf, gap, kept)
         else:
-            self.gap = min(self.gap, gap + (self.value - value))
+            self.gap = min(self.gap, carried(gap, value, self.value))
 
     def certify(
         self, w: Array, scores: Array, duals: Array, v: Array | None = None, rounded: bool = False

@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from sco._checks import Array
-from sco._core.solvers.algebra import Secants, inner
+from sco._core.solvers.algebra import Secants, add_multiple, inner
 from sco.learners.solvers import smooth
 from sco.learners.solvers.hessians import Inverse, invert_by_columns
 from sco.learners.solvers.line_search import line_search
@@ -57,6 +57,11 @@ def solve(objective: Objective) -> bool:
 
 
 class _Run:
+    # The objective's value and gradient at the point, ridge included.
+    point: Point
+    value: float
+    gradient: Array
+
     def __init__(self, objective: Objective) -> None:
         self.objective, size = objective, objective.examples.size
         self.secants, self.precondition = Secants(size, _MEMORY), _uniform(objective)
@@ -66,28 +71,28 @@ class _Run:
     def measure_hessian(self, rows: int) -> None:
         objective = self.objective
         self.curvatures = smooth.sampled_curvatures(objective, self.point, rows)
-        self.precondition = invert_by_columns(
-            objective, self.curvatures, self._pull(np.ones(objective.examples.size))
-        )
+        ridge = objective.h.l2 * (np.arange(objective.examples.size) < objective.dim)
+        self.precondition = invert_by_columns(objective, self.curvatures, ridge)
         self.secants = Secants(objective.examples.size, _MEMORY)
 
     def advance(self) -> float:
         """Takes a step, and gives the rate of descent at its start."""
-        objective, start, gradient = self.objective, self.point, self.gradient
-        direction = self.secants.direction(gradient, self.precondition, self.curvatures is None)
-        descent = -inner(gradient, direction)
+        objective, gradient = self.objective, self.gradient
+        step = self.secants.direction(gradient, self.precondition, self.curvatures is None)
+        descent = -inner(gradient, step)
         if not descent > 0:
             return descent
         if objective.costs.sparse:
             # Sparse rows gain nothing from a fused pass, so each step can be of the best length.
-            self._search(start, direction, objective.examples.scores(direction), descent)
+            self._search(step, objective.examples.scores(step), descent)
         else:
-            value = self.value
-            self._move(smooth.evaluate(objective, start.w + direction))
-            flat = inner(self.gradient, direction) <= descent / 2
+            start, value = self.point, self.value
+            self._move(smooth.evaluate(objective, start.w + step))
+            flat = inner(self.gradient, step) <= descent / 2
             if not self.value <= value + (1e-13 * value if flat else -1e-4 * descent):
-                self._search(start, direction, self.point.scores - start.scores, descent)
-        self.secants.remember(self.point.w - start.w, self.gradient - gradient)
+                change, self.point = self.point.scores - start.scores, start
+                self._search(step, change, descent)
+        self.secants.remember(step, np.subtract(self.gradient, gradient, out=gradient))
         return descent
 
     def certify(self, anyway: bool = False) -> bool:
@@ -111,32 +116,29 @@ class _Run:
             return False
         return True
 
-    def _pull(self, w: Array) -> Array:
-        """The ridge's gradient."""
-        pull = self.objective.h.l2 * w
-        pull[self.objective.dim :] = 0
-        return pull
-
     def _move(self, point: Point) -> None:
-        pull = self._pull(point.w)
-        self.point, self.value = point, point.loss + inner(pull, point.w) / 2
-        pull += point.gradient
-        self.gradient = pull
+        """Takes over the point's gradient, and adds the ridge's to it."""
+        w, l2 = point.w[: self.objective.dim], self.objective.h.l2
+        self.point, self.value = point, point.loss + l2 / 2 * inner(w, w)
+        self.gradient = point.gradient
+        add_multiple(self.gradient[: len(w)], l2, w)
 
-    def _search(self, start: Point, direction: Array, change: Array, descent: float) -> None:
-        examples, pull = self.objective.examples, self._pull(direction)
-        offset, curvature = inner(pull, start.w), inner(pull, direction)
-        loss, scores, slopes = start.loss, start.scores, start.slopes
+    def _search(self, step: Array, change: Array, descent: float) -> None:
+        """Scales `step` to its best length, and takes it. `change` is its scores."""
+        examples, dim, l2 = self.objective.examples, self.objective.dim, self.objective.h.l2
+        w, loss, _, scores, slopes = self.point
+        offset, curvature = l2 * inner(step[:dim], w[:dim]), l2 * inner(step[:dim], step[:dim])
+        # Fresh memory is slow beside a sparse pass, so the trials share theirs.
+        trial = np.empty_like(scores)
 
-        def slope_at(step: float) -> float:
-            nonlocal loss, scores, slopes
-            scores = step * change
-            scores += start.scores
-            loss, slopes = examples.loss_at(scores)
-            return examples.mean(slopes, change) + offset + step * curvature
+        def slope_at(length: float) -> float:
+            nonlocal loss
+            np.add(np.multiply(length, change, out=trial), scores, out=trial)
+            loss = examples.loss_at(trial, slopes)
+            return examples.mean(slopes, change) + offset + length * curvature
 
-        w = start.w + line_search(slope_at, descent, _FLAT) * direction
-        self._move(Point(w, loss, examples.combine(slopes), scores, slopes))
+        step *= line_search(slope_at, descent, _FLAT)
+        self._move(Point(np.add(w, step), loss, examples.combine(slopes), trial, slopes))
 
 
 def _uniform(objective: Objective) -> Inverse:
