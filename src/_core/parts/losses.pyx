@@ -80,6 +80,13 @@ cdef class Hinge(PiecewiseLoss):
     cdef double evaluate(self, double u, double y, double* slope) noexcept nogil:
         return hinge(u, y, slope)
 
+    cdef void evaluate_all(
+        self, const double* u, const double* y, Py_ssize_t count, double* values, double* slopes
+    ) noexcept nogil:
+        cdef Py_ssize_t k
+        for k in range(count):
+            values[k] = hinge(u[k], y[k], slopes + k)
+
 
 cdef class SquaredHinge(PiecewiseLoss):
     def __cinit__(self):
