@@ -146,4 +146,4 @@ def test_ctrl_c_stops_a_fit_and_its_threads(n_jobs):
 def test_a_missing_extra_says_what_to_install():
     script = "import sys; sys.modules['sklearn'] = None; import sco.sklearn"
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
-    assert "pip install 'sco[sklearn]'" in result.stderr
+    assert "pip install scikit-learn" in result.stderr

@@ -3,7 +3,7 @@
 from importlib.util import find_spec
 
 if find_spec("sklearn") is None:
-    raise ImportError("sco.sklearn needs scikit-learn: pip install 'sco[sklearn]'")
+    raise ImportError("sco.sklearn needs scikit-learn: pip install scikit-learn")
 
 from sco.sklearn.center import Center
 from sco.sklearn.classifier import Classifier
