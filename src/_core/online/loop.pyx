@@ -9,7 +9,7 @@ cimport numpy as cnp
 from cpython.object cimport PyObject, PyTypeObject
 from cpython.pythread cimport PyThread_get_thread_ident
 from cpython.time cimport perf_counter
-from libc.math cimport isfinite, log1p
+from libc.math cimport INFINITY, isfinite, log1p
 from libc.stdint cimport uint64_t
 from libc.string cimport memset
 
@@ -123,7 +123,8 @@ cdef class Loop:
             self.begin_dense(gradient, dim, &g)
             measure_finite(self._iterate, self._progress.rounds, &g)
             g.slope, g.intercept = 1, entries[dim] if intercept else 0
-            g.value = g.label = g.inner + g.intercept * self._progress.intercept
+            g.value = g.inner + g.intercept * self._progress.intercept
+            g.label = INFINITY  # from here on, no label tells how large a loss may be
             self.end_round(&g)
             self._progress.linearised = True
         finally:
@@ -134,22 +135,23 @@ cdef class Loop:
         """Plays the feed's examples, but for those of weight 0. The caller holds the loop."""
         cdef const double* weight = optional_doubles(weights, feed.n)
         cdef Cursor cursor = Cursor(NULL, 0, feed.n)
-        cdef Py_ssize_t _epoch
+        cdef Py_ssize_t epoch
         if self._iterate is None or feed.dim != self._iterate.dim:
             raise ValueError("the iterate does not fit these examples")
         order = None
-        if weights is not None and not weights.all():
+        cdef bint complete = weights is None or weights.all()
+        if not complete:
             order = np.flatnonzero(weights)
         elif shuffle:
-            order = cnp.PyArray_Arange(0, feed.n, 1, cnp.NPY_INTP)
+            order = cnp.PyArray_EMPTY(1, <cnp.npy_intp*>&feed.n, cnp.NPY_INTP, False)
         if order is not None:
             cursor.count = len(order)
             cursor.order = <const Py_ssize_t*>elements(order, cnp.NPY_INTP, cursor.count)
         self.make_room(<double>cursor.count * epochs)
         with nogil:
-            for _epoch in range(epochs if cursor.count else 0):
+            for epoch in range(epochs if cursor.count else 0):
                 if shuffle:
-                    self.permute(<Py_ssize_t*>cursor.order, cursor.count)
+                    self.permute(<Py_ssize_t*>cursor.order, cursor.count, complete and not epoch)
                 play_pass(self, feed, cursor, weight)
 
     @property
@@ -280,13 +282,16 @@ cdef class Loop:
         return 0
 
     @cython.final
-    cdef int permute(self, Py_ssize_t* order, Py_ssize_t count) except -1 nogil:
+    cdef int permute(self, Py_ssize_t* order, Py_ssize_t count, bint blank) except -1 nogil:
+        """Shuffles the order or, if that is blank, all the rows."""
         cdef uint64_t key = random_word(self.seed, self._progress.shuffles + 1)
         cdef Py_ssize_t k, other
-        for k in range(1, count):
+        for k in range(count):
+            if blank:
+                order[k] = k
             other = min(<Py_ssize_t>(uniform(key, k) * (k + 1)), k)
             order[k], order[other] = order[other], order[k]
-            if k & (WORK_PER_INTERRUPT_CHECK - 1) == 0:
+            if (k + 1) % (WORK_PER_INTERRUPT_CHECK // 32) == 0:
                 check_interrupt()
         self._progress.shuffles += 1
         return 0

@@ -31,19 +31,29 @@ static void add_scaled(double *w, double scale, const void *x, ptrdiff_t count, 
     SPECIALISE(single, add_scaled_as, w, scale, x, count);
 }
 
+INLINE int any_bit(flags bits) {
+#if WIDTH == 8
+    return _mm512_test_epi64_mask((__m512i)bits, (__m512i)bits) != 0;
+#elif WIDTH == 4
+    return !_mm256_testz_si256((__m256i)bits, (__m256i)bits);
+#else
+    return (bits[0] | bits[1]) != 0;
+#endif
+}
+
 /* Compares a vector of indices with their successors at a time. The last may overlap the others. */
 #define RETURN_ORDERED(T)                                                              \
     typedef T run __attribute__((vector_size(8 * WIDTH), aligned(sizeof(T))));         \
     const T *at = indices;                                                             \
     const ptrdiff_t lanes = sizeof(run) / sizeof(T), last = count - 1 - lanes;         \
-    int64_t falls = 0;                                                                 \
+    int falls = 0;                                                                     \
     if (last < 0) {                                                                    \
         for (ptrdiff_t j = 1; j < count && !falls; j++) falls = at[j] <= at[j - 1];    \
     } else {                                                                           \
         run fallen = *(const run *)(at + last + 1) <= *(const run *)(at + last);       \
         for (ptrdiff_t j = 0; j < last; j += lanes)                                    \
             fallen |= *(const run *)(at + j + 1) <= *(const run *)(at + j);            \
-        for (int j = 0; j < WIDTH; j++) falls |= ((flags)fallen)[j];                   \
+        falls = any_bit((flags)fallen);                                                \
     }                                                                                  \
     return !falls && at[0] >= 0 && at[count - 1] < dim;
 

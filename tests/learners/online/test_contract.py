@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.sparse import csr_array
 
 import sco
+from sco._core import runtime
 from tests.reference.online import descend, given_step, mirror_back
 
 N, DIM = 14, 7
@@ -157,6 +158,23 @@ def test_every_kernel_at_every_length(instruction_set, dim, dtype):
         for matrix in (X, csr_array(X), wide):
             fit = learner.fit(problem, sco.Labeled(matrix, y))
             assert_allclose([fit.w, fit.last], [twin.w, twin.last], 1e-10, 1e-12)
+
+
+def test_every_instruction_set_gives_the_same_bits(instruction_set):
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(30, 45)) * (rng.random((30, 45)) < 0.5), rng.choice([-1.0, 1.0], 30)
+
+    def answers():
+        for (make, domain), penalty, matrix in itertools.product(
+            METHODS, PENALTIES, (X, np.float32(X), csr_array(X))
+        ):
+            domain = sco.Box(-0.1, 0.1) if isinstance(domain, sco.Box) else domain
+            problem = sco.Problem(sco.Logistic(), domain, penalty=penalty)
+            yield make().fit(problem, sco.Labeled(matrix, y)).w
+
+    ours = list(answers())
+    runtime.use_instruction_set("baseline")
+    assert_array_equal(ours, list(answers()))
 
 
 @pytest.mark.parametrize("step", [None, 0.1, decaying, "adaptive", "free"])

@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
@@ -10,9 +11,9 @@ from scipy.sparse import csr_array
 
 import sco
 from sco.problems.matrices import csr
-from tests.learners.online.test_contract import DIM, LOSSES, METHODS, pytestmark
+from tests.learners.online.test_contract import DIM, LOSSES, METHODS
 
-__all__ = ["pytestmark"]
+pytestmark = pytest.mark.usefixtures("lazy_in_any_dimension")
 
 SIZES = st.sampled_from([1e-300, 1e-150, 1e-20, 0.5, 1.0, 1e20, 1e150, 1e300])
 ENTRIES = st.sampled_from([0.0, 0.0, 1.0, -1.0, 0.3])

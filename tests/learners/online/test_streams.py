@@ -3,6 +3,7 @@
 import copy
 import pickle
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -79,6 +80,46 @@ def test_a_new_stream_answers_with_its_first_point():
     run.update(sco.Points(np.ones((2, 4)), weights=[0, 0]))
     fit = pickle.loads(pickle.dumps(run)).result()
     assert (fit.w.tolist(), fit.n_iter, fit.mean_loss) == ([0.25] * 4, 0, None)
+
+
+def test_gradients_and_examples_can_be_mixed():
+    run = sco.SGD(step=0.5).start(sco.Problem(sco.Squared()), 1)
+    run.step_gradient([-2])
+    assert run.step_gradient([1e-30]) == 1e-30
+    assert run.step([1], 0) == 0.5
+
+
+def half_finished_streams():
+    """One for each kind of iterate. `saved_streams/format-1.pickle` holds these."""
+    rows, runs = [[1.0, 0, -2], [0, 3, 1], [0.5, 0, 0]], []
+    for store in (np.array, csr_array):
+        for learner, domain, penalty in [
+            (sco.SGD(), sco.Ball(1), sco.L2(0.1)),
+            (sco.SGD(), None, sco.L1(0.01)),
+            (sco.SGD(), sco.Box(-1, 1), None),
+            (sco.AdaGrad(), None, None),
+            (sco.MirrorDescent(sco.Entropy()), sco.Simplex(), None),
+            (sco.MirrorDescent(sco.PNorm(1.5)), None, None),
+        ]:
+            sample = sco.Labeled(store(rows), [1, -1, 1])
+            run = learner.start(sco.Problem(sco.Logistic(), domain, penalty=penalty), 3)
+            run.update(sample)
+            runs.append((run, sample))
+    return runs
+
+
+def test_kept_streams_go_on(lazy_in_any_dimension):
+    kept = pickle.loads((Path(__file__).parent / "saved_streams" / "format-1.pickle").read_bytes())
+    for old, (new, sample) in zip(kept, half_finished_streams(), strict=True):
+        old.update(sample)
+        new.update(sample)
+        assert_allclose([old.w, old.result().w], [new.w, new.result().w], 1e-12)
+
+
+def test_a_stream_from_a_newer_version_is_refused():
+    make, arguments, state = sco.SGD().start(PROBLEM, 6).__reduce__()
+    with pytest.raises(ValueError, match="newer version"):
+        make(*arguments).__setstate__(state | {"format": 2})
 
 
 def test_a_copy_goes_its_own_way():
