@@ -88,3 +88,28 @@ def test_non_negative_least_squares(race, shape):
 )
 def test_against_cvxpy(race, loss, kind, domain):
     compete(race, "small", loss, kind, domain, cvxpy_peers)
+
+
+@pytest.mark.parametrize(
+    ("loss", "domain", "penalty"),
+    [
+        (sco.Logistic(), None, sco.L2(0.01)),
+        (sco.Squared(), None, sco.L1(0.01)),
+        (sco.Hinge(), sco.Ball(1), sco.L2(0.1)),
+        (sco.Hinge(), None, sco.L2(0.01)),
+        (sco.Logistic(), sco.L1Ball(5), None),
+        (sco.Absolute(), None, None),
+    ],
+    ids=str,
+)
+def test_a_refit_with_one_more_row(race, loss, domain, penalty):
+    X, y = data("small", loss.kernel().classifies)
+    problem, sample = sco.Problem(loss, domain, penalty=penalty), sco.Labeled(X, y)
+    warm, cold = sco.ERM(w0=sco.ERM().fit(problem, sample[1:]).w), sco.ERM()
+    parts = ", ".join(str(part) for part in (loss, penalty, domain) if part)
+    race(
+        f"warm start, {parts}, 503 × 31",
+        lambda: warm.fit(problem, sample),
+        {"cold start": lambda: cold.fit(problem, sample)},
+        rounds=20,
+    )

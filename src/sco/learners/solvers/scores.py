@@ -115,8 +115,10 @@ def _specialist(objective: Objective) -> str | None:
         hessian = costs.by_columns(smooth.rows_to_sample(objective, costs.size))
         return "quasi-newton" if hessian < 20 * costs.sweep(n) else "dual"
     if coordinate.applies(objective):
-        is_wide = dual_ascent.applies(objective) and not h.l1 and objective.dim > n
-        return "dual" if is_wide else "coordinate"
+        is_wide = dual_ascent.applies(objective) and objective.dim > n
+        has_strong_ridge = objective.smoothness * objective.squared_norm < 3 * n * h.l2
+        suits_dual = not h.l1 or (has_strong_ridge and not costs.sparse)
+        return "dual" if is_wide and suits_dual else "coordinate"
     if h.box is not None and not h.l2 and (_is_tall(objective) or objective.dim < 100):
         return None
     return "dual" if dual_ascent.applies(objective) else None
