@@ -28,7 +28,7 @@ def plot(workload, contest):
     """Suboptimality against time: sco at a range of tolerances, and each peer's best runs."""
     from matplotlib.figure import Figure
 
-    axes = Figure(figsize=(7, 4.5), layout="constrained").subplots()
+    axes = Figure(figsize=(8.5, 4.5), layout="constrained").subplots()
     runs, optimum = contest.runs, contest.best.objective
     # A trace would add passes of its own, so each point is a separate run.
     seconds, fits = zip(
@@ -40,7 +40,7 @@ def plot(workload, contest):
         own = np.array(sorted((run.seconds, run.suboptimality) for run in runs if run.peer == peer))
         axes.loglog(own[:, 0], np.minimum.accumulate(own[:, 1]), ".-", label=peer)
     axes.set(title=workload, xlabel="seconds", ylabel="relative suboptimality", ylim=(1e-9, 3))
-    axes.legend(fontsize="small")
+    axes.figure.legend(loc="outside right upper", fontsize="small")
     PLOTS.mkdir(parents=True, exist_ok=True)
     axes.figure.savefig(PLOTS / ("-".join(re.findall(r"[\w√]+", workload)) + ".png"), dpi=110)
 

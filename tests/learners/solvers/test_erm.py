@@ -49,6 +49,15 @@ def test_a_refit_from_the_answer_stops_at_once(solver):
 
 
 @each_solver
+@pytest.mark.parametrize("loss", [sco.Logistic(), sco.SquaredHinge()])
+def test_each_method_finishes_from_a_nearby_start_by_itself(solver, loss):
+    problem, sample = sco.Problem(loss, penalty=sco.L2(0.1), intercept=True), labelled()
+    fit = sco.ERM(solver=solver, w0=sco.ERM().fit(problem, sample[5:]).w).fit(problem, sample)
+    assert fit.converged
+    assert "then" not in fit.params["solver"]
+
+
+@each_solver
 def test_a_weight_counts_as_repeats(solver):
     sample, counts = labelled(), np.arange(200) % 3
     weighted = sco.Labeled(sample.X, sample.y, weights=counts)

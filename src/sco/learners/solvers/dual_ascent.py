@@ -85,21 +85,22 @@ class _Run:
         if h.l1 and h.box is not None:
             curvature = min(objective.smoothness, 1 / objective.spread(np.zeros(objective.n)))
             self.drag = max(0.1 * curvature * objective.squared_norm / objective.n - h.l2, 0)
-        duals, v, self.mu = np.zeros(objective.n), np.zeros(dim), h.l2 + self.drag
+        duals, v, self.mu = np.zeros(objective.n), np.zeros(examples.size), h.l2 + self.drag
         if objective.is_warm or self.radius < math.inf:
             _, gradient, scores, slopes = examples.gradient(objective.w)
-            gradient = gradient[:dim]
-            objective.certify(objective.w, scores, slopes, -gradient)
-            self.mu = max(self.mu, math.sqrt(inner(gradient, gradient)) / self.radius / 2)
+            pull = -gradient[:dim]
+            objective.certify(objective.w, scores, slopes, pull)
+            self.mu = max(self.mu, math.sqrt(inner(pull, pull)) / self.radius / 2)
             if objective.is_warm and objective.gap < objective.value / 2:
                 duals, v = slopes, -gradient
-        # `point` is (v + drag·centre)/mu, where v = −mean(dual·x), and then the intercept.
-        self.point, self.centre = objective.w.copy(), objective.w.copy()
-        self.point[:dim] = (v + self.drag * self.centre[:dim]) / self.mu
         self.ascent, self.patience = Ascent(examples, duals, h.l1, self.low, self.high), math.inf
         self.lever = examples.intercept * max(
             0.3 * objective.squared_norm, self.mu * math.sqrt(objective.n)
         )
+        # With v = −mean(dual·x), `point` is (v + drag·centre)/mu, and then centre + lever·v/mu.
+        self.point, self.centre = objective.w.copy(), objective.w.copy()
+        self.point[:dim] = (v[:dim] + self.drag * self.centre[:dim]) / self.mu
+        self.centre[dim:] -= self.lever * v[dim:] / self.mu
 
     def epoch(self) -> None:
         self.ascent.epoch(self.point, self.mu, self.lever, self.patience)

@@ -119,7 +119,11 @@ def _specialist(objective: Objective) -> str | None:
         has_strong_ridge = objective.smoothness * objective.squared_norm < 3 * n * h.l2
         suits_dual = not h.l1 or (has_strong_ridge and not costs.sparse)
         return "dual" if is_wide and suits_dual else "coordinate"
-    if h.box is not None and not h.l2 and (_is_tall(objective) or objective.dim < 100):
+    if (
+        h.box is not None
+        and not h.l2
+        and (_is_tall(objective) or not working_set.applies(objective))
+    ):
         return None
     return "dual" if dual_ascent.applies(objective) else None
 
