@@ -37,7 +37,7 @@ def solve(objective: Objective) -> bool:
     iterate = _Iterate(objective)
     if objective.is_barrier and (iterate.scores[iterate.rows] <= 0).any():
         return False
-    metric = 10 * iterate.scale[:dim]
+    metric, value = 10 * iterate.scale[:dim], math.inf
     for _ in range(_MOST_ITERATIONS):
         try:
             iterate.advance()
@@ -46,7 +46,7 @@ def solve(objective: Objective) -> bool:
         if not np.isfinite(iterate.unknowns).all():
             return False
         w, left = iterate.lifting.point(iterate.x), iterate.complementarity()
-        value = examples.assess(iterate.scores, iterate.duals)[0]
+        value, before = examples.assess(iterate.scores, iterate.duals)[0], value
         target = monitor.target(value)
         due = left < 10 * target or monitor.on_last_iteration
         if not (due or monitor.record):
@@ -63,7 +63,7 @@ def solve(objective: Objective) -> bool:
         objective.certify(w, examples.scores(w), iterate.duals, rounded=True)
         if objective.report():
             return True
-        if left < 1e-8 * target and not objective.gap < 0.9 * gap:
+        if left < 1e-8 * target and abs(value - before) < target and not objective.gap < 0.9 * gap:
             break
     return False
 
