@@ -123,7 +123,7 @@ cdef class Iterate:
         with gil:
             raise NotImplementedError
 
-    def results(self, double shares, Py_ssize_t size, bint _final, dtype):
+    def results(self, double shares, Py_ssize_t size, bint _final, dtype, /):
         """w and the average (w again if `shares` is 0), each at the start of `size` entries.
 
         If `final`, the iterate may give up its own memory to them.

@@ -149,7 +149,7 @@ cdef class Swept(Iterate):
         self.descent.step(shrink * keep, shrink * pull, move.share)
         return 0
 
-    def results(self, double shares, Py_ssize_t _size, bint final, dtype):
+    def results(self, double shares, Py_ssize_t _size, bint final, dtype, /):
         last = self.inside(self.w.astype(dtype, copy=not final), 1)
         if not shares:
             return last, last.copy()

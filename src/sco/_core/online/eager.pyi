@@ -1,7 +1,10 @@
 from typing import final
 
+from typing_extensions import disjoint_base
+
 from sco._core.online.iterate import Iterate
 
+@disjoint_base
 class Eager(Iterate): ...
 
 @final

@@ -2,11 +2,13 @@ from collections.abc import Callable
 from typing import Any, final
 
 from numpy.typing import NDArray
+from typing_extensions import disjoint_base
 
 from sco._core.parts.losses import ScalarLoss
 from sco._core.parts.oracles import Oracle
 from sco._core.rows import Rows
 
+@disjoint_base
 class Feed:
     @property
     def n(self) -> int: ...
@@ -17,6 +19,7 @@ class Feed:
     ) -> None: ...
     def release(self) -> None: ...
 
+@disjoint_base
 class RowFeed(Feed):
     @property
     def columns(self) -> int: ...

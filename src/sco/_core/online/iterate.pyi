@@ -1,9 +1,11 @@
 from typing import Any, Self
 
 from numpy.typing import DTypeLike, NDArray
+from typing_extensions import disjoint_base
 
 from sco._core.parts.domains import Domain
 
+@disjoint_base
 class Iterate:
     def __new__(cls, plan: Any, domain: Domain, sparse: bool, *handover: Any) -> Self: ...
     @property
@@ -20,4 +22,5 @@ class Iterate:
     def state(self) -> tuple[dict[str, float], list[NDArray[Any]]]: ...
     def restore(self, sums: dict[str, float], arrays: list[NDArray[Any]]) -> None: ...
 
+@disjoint_base
 class Folding(Iterate): ...

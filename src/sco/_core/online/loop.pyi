@@ -1,10 +1,12 @@
 from typing import Any
 
 from numpy.typing import NDArray
+from typing_extensions import disjoint_base
 
 from sco._core.online.feeds import Feed, RowFeed
 from sco._core.online.iterate import Iterate
 
+@disjoint_base
 class Loop:
     _progress: dict[str, Any]
     _iterate: Iterate

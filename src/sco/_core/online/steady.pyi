@@ -1,0 +1,1 @@
+# Only other modules of the core use this one.
