@@ -10,6 +10,7 @@ from sco._core.runtime cimport prefetch
 
 cdef enum:
     BURST = 16
+    CACHED_COLUMNS = 1 << 15  # their cells are too near to be worth prefetching
     PAGE_BYTES = 4096
     MOST_PREFETCHED = 512  # entries of a sparse row
     SHORT_SPARSE_ROW = 32  # its round is over too soon to wait for the next one's cells
@@ -138,7 +139,7 @@ cdef inline void look_ahead(Rows rows, const Cursor* cursor, Gradient* g) noexce
             if locate(rows, storage, upcoming(cursor, far), &row):
                 prefetch(row.values)
                 prefetch(row.indices)
-    if locate(rows, storage, upcoming(cursor, lead), &row):
+    if rows.dim > CACHED_COLUMNS and locate(rows, storage, upcoming(cursor, lead), &row):
         # A short row is covered by a whole group, which must lie within the matrix.
         g.coming.columns = <const void*>min(<size_t>row.indices, last_group)
         g.coming.column_count = max(row.count, <Py_ssize_t>CELL_GROUP)
