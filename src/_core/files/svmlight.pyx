@@ -130,6 +130,20 @@ cdef Fault read_lines(Parser* parser) noexcept nogil:
     return NONE
 
 
+cdef Py_ssize_t count(const char* text, Py_ssize_t size, char sign) noexcept nogil:
+    cdef Py_ssize_t k, total = 0
+    cdef unsigned char found
+    # A sum in one byte is vectorised a byte to a lane.
+    while size > 0:
+        found = 0
+        for k in range(min(size, 240)):
+            found += text[k] == sign
+        total += found
+        text += min(size, 240)
+        size -= 240
+    return total
+
+
 cdef str token_at(const char* p, const char* end):
     cdef Py_ssize_t length = 0
     while p + length < end and length < 60 and not ends_token(p + length):
@@ -155,8 +169,9 @@ cdef class Parsed:
         parser.end = parser.text + size
         parser.limit, parser.needs_labels = limit, needs_labels
         parser.lines = parser.rows = parser.stored = parser.dim = 0
-        # The shortest row is "1\n" and the shortest pair "1:1 ". Untouched pages cost nothing.
-        cdef Py_ssize_t rows = size // 2 + 1, pairs = size // 4 + 1
+        cdef Py_ssize_t rows, pairs
+        with nogil:
+            rows, pairs = count(parser.text, size, c'\n'), count(parser.text, size, c':')
         labels, values = np.empty(rows), np.empty(pairs)
         offsets, starts = np.empty(rows, np.int64), np.empty(rows + 1, np.int64)
         indices = np.empty(pairs, np.int64)
