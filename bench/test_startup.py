@@ -7,9 +7,7 @@ import pytest
 
 from bench.timing import duration, seconds_of
 
-TIMED = (
-    "import numpy, time; start = time.perf_counter(); {}; print(time.perf_counter() - start)"
-)
+TIMED = "import numpy, time; start = time.perf_counter(); {}; print(time.perf_counter() - start)"
 
 
 @pytest.mark.parametrize(

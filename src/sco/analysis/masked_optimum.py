@@ -88,7 +88,8 @@ def _weights(w: Array, truth: MissingData) -> Array:
     unit = math.sqrt(np.sum(counts * far**2))
 
     def chances(distances: Array) -> Array:
-        return p / 2 * np.exp(-_TIMES * np.maximum(distances[:, None] / unit, _CLOSEST) ** 2)
+        decay: Array = np.exp(-_TIMES * np.maximum(distances[:, None] / unit, _CLOSEST) ** 2)
+        return p / 2 * decay
 
     transform = np.exp(np.log(1 - p + chances(np.array([near, far])).sum(axis=0)) @ counts)
     measure = transform * np.sqrt(_TIMES[:, 0] / np.pi) * _LOG_STEP / unit

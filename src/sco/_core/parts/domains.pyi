@@ -1,9 +1,11 @@
 from typing import Any, Self, TypeGuard
 
 from numpy.typing import NDArray
+from typing_extensions import disjoint_base
 
 def is_float_vector(value: object) -> TypeGuard[NDArray[Any]]: ...
 
+@disjoint_base
 class Domain:
     def __new__(cls, dim: int) -> Self: ...
     @property
@@ -12,6 +14,7 @@ class Domain:
     def project_rows(self, matrix: NDArray[Any], taus: NDArray[Any] | None = None) -> None: ...
     def largest_score(self, v: NDArray[Any]) -> float: ...
 
+@disjoint_base
 class NormBall(Domain):
     def __new__(cls, dim: int, radius: float, p: float) -> Self: ...
     @property
@@ -20,9 +23,16 @@ class NormBall(Domain):
     def p(self) -> float: ...
 
 class Ball(NormBall): ...
+
+@disjoint_base
 class L1Ball(NormBall): ...
+
+@disjoint_base
 class LpBall(NormBall): ...
+
+@disjoint_base
 class Simplex(Domain): ...
 
+@disjoint_base
 class Box(Domain):
     def __new__(cls, dim: int, low: NDArray[Any], high: NDArray[Any]) -> Self: ...

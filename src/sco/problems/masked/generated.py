@@ -71,7 +71,8 @@ class GeneratedMasks(DrawnMasks):
 
     @property
     def dtype(self) -> np.dtype[Any]:
-        return np.dtype(self.distribution.dtype)
+        dtype: np.dtype[Any] = self.distribution.dtype
+        return dtype
 
     @property
     def shared_point(self) -> Array | None:

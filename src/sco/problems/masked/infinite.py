@@ -122,7 +122,7 @@ class InfiniteMasks(DrawnMasks):
         if n == 1 or j in self._rare[1]:
             return np.eye(1, n, self._only_observer(j), bool)[0, :]
         draws = (Masks(_random_bits(64, self.seed, 3, j, k), range(1), n, p) for k in count())
-        return next(column for draw in draws if (column := unpack(draw)[0]).sum() >= 2)
+        return next(row for row in map(unpack, draws) if row.sum() >= 2).ravel()
 
     def _unseen(self, limit: int) -> list[int]:
         if self.distribution.p_observed == 1:

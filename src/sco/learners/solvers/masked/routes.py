@@ -19,7 +19,7 @@ from sco.problems.masked.generated import GeneratedMasks
 from sco.problems.masked.losses import MaskedSquared
 from sco.problems.masked.sample import Masked
 from sco.problems.masked.tiebreak import TieBreak
-from sco.problems.matrices import csr, is_sparse
+from sco.problems.matrices import csr
 from sco.problems.norms import norm
 
 _LARGEST_VALUE = 1e100
@@ -79,10 +79,11 @@ def _pack(task: Task, sample: Masked) -> tuple[Array, Masked] | None:
         return columns, Masked(truth.dense_center[columns], alpha)
     if not (sample.examples.sparse and 0 < sample.x.data.size < sample.dim):
         return None
-    x, alpha = sample.x, sample.alpha
+    x = sample.x
     columns, places = np.unique(x.indices, return_inverse=True)
     places = places.astype(x.indptr.dtype)
-    arrays = [csr(m.data, places, x.indptr, columns.size) for m in (x, alpha) if is_sparse(m)]
+    given = [x] if sample.alpha is None else [x, sample.alpha]
+    arrays = [csr(matrix.data, places, x.indptr, columns.size) for matrix in given]
     return columns, Masked(*arrays, weights=sample.weights)
 
 

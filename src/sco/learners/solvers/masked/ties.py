@@ -64,7 +64,8 @@ def divide_radius(indices: list[int], radius: float) -> Array:
     overdrawn = math.log(favoured - area) if favoured > area else -math.inf
 
     def logs(shift: float) -> Array:
-        return -np.logaddexp(0, _LN2 * (gaps + shift))
+        inverse: Array = np.logaddexp(0, _LN2 * (gaps + shift))
+        return -inverse
 
     def excess(shift: float) -> float:
         log_w = logs(shift)
