@@ -23,7 +23,10 @@ ROOT = Path(__file__).parents[2]
 def client():
     distributed = pytest.importorskip("distributed")
     options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
+    # By default a cluster gives up on a killed worker that takes 15 s to return, as it can in CI.
+    patience = {"distributed.deploy.lost-worker-timeout": "10 minutes"}
     with (
+        pytest.importorskip("dask").config.set(patience),
         distributed.LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster,
         distributed.Client(cluster) as client,
     ):
