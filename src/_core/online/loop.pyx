@@ -255,7 +255,9 @@ cdef class Loop:
 
     @cython.final
     cdef inline const double* scheduled(self) noexcept nogil:
-        return NULL if self.steps == NULL else self.steps + self._progress.rounds - self.steps_from
+        if self.steps == NULL:
+            return NULL
+        return self.steps + (self._progress.rounds - self.steps_from)
 
     @cython.final
     cdef inline double loss(self) noexcept nogil:
@@ -362,7 +364,7 @@ cdef int play(Loop loop, const Gradient* g, double weight, Py_ssize_t i) except 
         &this, settings, sums, g, weight, settings.l1 * sums.absolute,
         euclidean_gradient(settings, sums, g) if loop.euclidean else loop._iterate.dual_squares(g),
     )
-    choose_step(&this, settings, past, sums, loop.scheduled())
+    choose_step(&this, settings, past, sums, loop.scheduled(), 0)
     move.step, move.weight = this.step, weight
     move.slope, move.l2 = weight * g.slope, weight * settings.l2
     move.l1 = settings.l1 * (past.weights + weight if settings.lazy else weight)

@@ -187,7 +187,7 @@ cdef inline void open_round(
 
 cdef inline void choose_step(
     Round* this, const Settings* settings, const Progress* past, const Sums* sums,
-    const double* scheduled,
+    const double* schedule, Py_ssize_t place,
 ) noexcept nogil:
     this.reach = -1
     if settings.rule == FREE:
@@ -199,7 +199,7 @@ cdef inline void choose_step(
             return
         this.reach = free_reach(settings, past, this[0], sums.travelled)
     if settings.rule == SCHEDULE:
-        this.step = scheduled[0]
+        this.step = schedule[place]
     else:
         this.step = step_size(settings, past, this.weight, this.gradient, this.reach)
 

@@ -111,7 +111,7 @@ cdef inline Py_ssize_t walk_rows(
             &this, settings, &iterate.sums, &g, weight, 0,
             euclidean_gradient(settings, &iterate.sums, &g),
         )
-        choose_step(&this, settings, past, &iterate.sums, course.steps + (position - start))
+        choose_step(&this, settings, past, &iterate.sums, course.steps, position - start)
         move.step, move.l2 = this.step, weight * settings.l2
         scale = next_scale(iterate, &move)
         if not (

@@ -102,18 +102,21 @@ static const double FRESH[2 * CELL_GROUP] = {[CELL_GROUP] = 1, 1, 1, 1, 1, 1, 1,
         }                                                                                   \
     } while (0)
 
+/* The place is not checked and the array may be NULL, so the address is formed as an integer. */
+INLINE void prefetch_item(const void *array, ptrdiff_t k, ptrdiff_t size) {
+    __builtin_prefetch((const void *)((uintptr_t)array + (uintptr_t)k * size));
+}
+
 /* The k-th group of cells and of entries, or the last where there are fewer. */
 INLINE void prefetch_group(const double *cells, ptrdiff_t stride, Coming coming, ptrdiff_t k,
                            int single, int wide) {
     const ptrdiff_t entry = MIN(k, coming.entry_count - 1);
-    __builtin_prefetch((const char *)coming.values + entry * (single ? 4 : 8));
-    __builtin_prefetch((const char *)coming.indices + entry * (wide ? 8 : 4));
+    prefetch_item(coming.values, entry, single ? 4 : 8);
+    prefetch_item(coming.indices, entry, wide ? 8 : 4);
     if (coming.column_count < CELL_GROUP) return;
     k = MIN(k, coming.column_count - CELL_GROUP);
-    /* These indices are not checked yet, so their addresses are formed as integers. */
     UNROLL for (int j = 0; j < CELL_GROUP; j++)
-        __builtin_prefetch((const void *)(
-            (uintptr_t)cells + (uintptr_t)column(coming.columns, k + j, wide) * 8 * stride));
+        prefetch_item(cells, column(coming.columns, k + j, wide), 8 * stride);
 }
 
 INLINE Products measure_cells_as(const double *cells, ptrdiff_t stride, const void *x,
