@@ -70,8 +70,8 @@ class _Run:
         model = self._model(columns)
         accuracy = self._accuracy(model) if complete else _ROUGH
         w = model.minimize(start.w, start.gradient, self.bounds, accuracy)
-        step, penalty = w - start.w, self.value - start.loss
-        descent = penalty - objective.h.value(w[:dim]) - inner(start.gradient, step)
+        step, penalty = w - start.w, objective.h.value(w[:dim])
+        descent = self.value - start.loss - penalty - inner(start.gradient, step)
         if complete and model.gram is not None and descent < objective.target:
             smooth.certify_by_step(objective, start, model.curvatures, step)
             if objective.gap <= objective.target:
@@ -81,13 +81,14 @@ class _Run:
             return False
         point, length, limit = smooth.evaluate(objective, w), 1.0, self.value * (1 + 1e-14)
         loss, change = point.loss, None
-        while not loss + objective.h.value(w[:dim]) <= limit - 0.01 * length * descent:
+        while not loss + penalty <= limit - 0.01 * length * descent:
             if length < 1e-12:
                 return False
             change = point.scores - start.scores if change is None else change
             length /= 3
             w = start.w + length * step
             w[:dim] = w[:dim].clip(*self.bounds)
+            penalty = objective.h.value(w[:dim])
             loss = objective.examples.loss_at(start.scores + length * change, point.slopes)
         self.is_slow |= length < 1
         self._move(point if length == 1 else smooth.evaluate(objective, w))
@@ -105,8 +106,8 @@ class _Run:
 
     def _move(self, point: Point) -> None:
         objective, dim = self.objective, self.objective.dim
-        self.point, self.value = point, point.loss + objective.h.value(point.w[:dim])
-        objective.certify(point.w, point.scores, point.slopes, -point.gradient[:dim])
+        self.point = point
+        self.value = objective.certify(point.w, point.scores, point.slopes, -point.gradient[:dim])
 
     def _working_set(self) -> tuple[Array, bool]:
         """The coordinates to move, and whether they hold all that want to."""

@@ -80,8 +80,8 @@ class Objective:
 
     def certify(
         self, w: Array, scores: Array, duals: Array, v: Array | None = None, rounded: bool = False
-    ) -> None:
-        """Offers w with the gap that `duals` prove. A method that keeps their v may pass it.
+    ) -> float:
+        """Offers w with the gap that `duals` prove, and gives its value. v is theirs, if known.
 
         `rounded` takes as 0 whatever part of v is within the rounding error of its own sum. Without
         that, no computed v would lie in the domain of h* where this has no interior.
@@ -103,6 +103,7 @@ class Objective:
             # The other losses are never negative.
             gap = min(loss + penalty + self.h.conjugate(np.zeros(self.dim)), gap)
         self.offer(w, loss + penalty, gap)
+        return loss + penalty
 
     def start(self) -> tuple[Array, Array]:
         """The scores and duals at the best point so far, which is certified if none was yet."""
