@@ -111,24 +111,25 @@ class _Run:
 
     def _working_set(self) -> tuple[Array, bool]:
         """The coordinates to move, and whether they hold all that want to."""
-        objective, dim, (low, high) = self.objective, self.objective.dim, self.bounds
+        objective, dim = self.objective, self.objective.dim
         if self.is_narrow:
             return np.arange(dim), True
-        w, l1 = self.point.w[:dim], objective.h.l1
-        slope = self.point.gradient[:dim] + objective.h.l2 * w
+        w, gradient, l1 = self.point.w[:dim], self.point.gradient[:dim], objective.h.l1
+        # Those that nearly want to move come too, so that the set settles early.
+        columns = ((np.abs(gradient) >= 0.95 * l1) | (w != 0)).nonzero()[0]
+        w, (low, high) = w[columns], self.bounds.take(columns, axis=1)
+        slope = gradient[columns] + objective.h.l2 * w
         up = np.where(w < high, -slope - np.where(w < 0, -l1, l1), -math.inf)
         down = np.where(w > low, slope - np.where(w > 0, -l1, l1), -math.inf)
-        urge = np.maximum(up, down)
         free = (low < w) & (w < high) & ((w != 0) | (l1 == 0))
-        urge[free] = math.inf
-        # Those that nearly want to move come too, so that the set settles early.
-        columns = np.flatnonzero(urge > -0.05 * l1)
+        urge = np.where(free, math.inf, np.maximum(up, down))
+        columns, urge = columns[urge > -0.05 * l1], urge[urge > -0.05 * l1]
         kept = int(np.count_nonzero(free))
         room = kept + max(kept, _LEAST_ROOM)
         if objective.costs.sparse or len(columns) <= room:
             return columns if len(columns) else np.arange(1), True
-        order = np.argpartition(-urge[columns], room)
-        return np.sort(columns[order[:room]]), bool(urge[columns[order[room]]] <= 0)
+        order = np.argpartition(-urge, room)
+        return np.sort(columns[order[:room]]), bool(urge[order[room]] <= 0)
 
     def _model(self, columns: Array) -> Model:
         objective, model, n = self.objective, self.model, self.objective.n

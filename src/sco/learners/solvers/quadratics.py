@@ -68,7 +68,9 @@ class Model:
         if self.root:
             slope -= hessian.centre * (gradient[-1] / self.root)
         # A round's epochs cost about as much as its step on the face.
-        epochs = 4 + int(1.5e5 / (self.entries + 20 * len(x)))
+        epochs = (8 if self.objective.is_quadratic else 3) + int(
+            1.5e5 / (self.entries + 20 * len(x))
+        )
         epochs += 0 if self.gram is None else len(x) // 20
         gained = 0.0
         for _ in range(_MOST_ROUNDS):
