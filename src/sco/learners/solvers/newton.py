@@ -101,7 +101,7 @@ class _Envelopes:
         self.metric = self.metric * factor
 
 
-def solve(objective: Objective) -> bool:
+def solve(objective: Objective, most_steps: float = math.inf) -> bool:
     """Says whether the monitor stopped it."""
     examples, monitor = objective.examples, objective.monitor
     scores, duals = objective.start()
@@ -112,8 +112,8 @@ def solve(objective: Objective) -> bool:
         envelopes.warm_up()
     state = envelopes.at(objective.w, scores)
     damping = 1e-2 if envelopes.stiffness else _LEAST_DAMPING
-    steps = idle = 0
-    while idle < _MOST_IDLE_ROUNDS:
+    steps, idle, last = 0, 0, monitor.n_iter + most_steps
+    while idle < _MOST_IDLE_ROUNDS and (steps or monitor.n_iter < last):
         gradient = examples.combine(state.duals) + state.slope
         diagonal = state.diagonal + damping * envelopes.scale
         direction = systems.solve(state.curvatures, diagonal, state.rank_one, -gradient, 0.03)

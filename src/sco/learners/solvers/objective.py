@@ -119,9 +119,9 @@ class Objective:
         self.certify(self.w, scores, duals, rounded=True)
         return scores, duals
 
-    def report(self, stationary: bool = False) -> bool:
+    def report(self) -> bool:
         """Ends an iteration, and says whether to stop."""
-        return self.monitor.step(self.w, self.value, self.gap, stationary=stationary)
+        return self.monitor.step(self.w, self.value, self.gap)
 
     def pass_over(self, w: Array, duals: Array) -> None:
         """Ends an iteration that the method does not certify. A trace still gets its row."""

@@ -67,7 +67,9 @@ class Regularizer:
         if (box := self.box) is None or self.l2:
             return 0.0
         down, up = (np.isinf(side) for side in box)
-        return float(max(v.max(initial=0, where=up), -v.min(initial=0, where=down)))
+        if down.all() and up.all():
+            return float(max(v.max(), -v.min()))
+        return float(max((v * up).max(initial=0), -(v * down).min(initial=0)))
 
     def within(self, low: ArrayLike, high: ArrayLike) -> Self:
         """h on a box that is known to hold a minimiser of the loss, which makes it coercive.

@@ -75,6 +75,8 @@ def _run(objective: Objective, methods: Iterable[str]) -> bool:
             stopped = working_set.solve(objective, lambda part: _run(part, _generalists(part)))
         elif method == "dual" and is_auto:
             stopped = dual_ascent.solve(objective, _second_order_cost(objective))
+        elif method == "newton" and is_auto and "interior" not in tried:
+            stopped = newton.solve(objective, _interior_cost(objective))
         else:
             stopped = METHODS[method].solve(objective)
         if stopped:
@@ -103,7 +105,7 @@ def _generalists(objective: Objective) -> list[str]:
     is_costly = objective.h.l2 and not objective.h.l1 and costs.direct(n) > 20 * costs.sweep(n)
     if has_kinks and not (_is_tall(objective) or is_costly):
         return ["interior", "newton"]
-    return ["newton", "interior"]
+    return ["newton", "interior", "newton"]
 
 
 def _specialist(objective: Objective) -> str | None:
@@ -130,6 +132,12 @@ def _specialist(objective: Objective) -> str | None:
 
 def _is_tall(objective: Objective) -> bool:
     return objective.n > 18 * objective.examples.size and not objective.costs.by_entries
+
+
+def _interior_cost(objective: Objective) -> float:
+    """The steps of Newton's method after which the interior-point method is the better bet."""
+    costs, n = objective.costs, objective.n
+    return 100 + 2 * costs.direct(n) / costs.sweep(n)
 
 
 def _second_order_cost(objective: Objective) -> float:
