@@ -192,7 +192,11 @@ def test_partial_fit_in_chunks_is_one_unshuffled_epoch():
 def test_partial_fit_carries_on_from_fit():
     model = Regressor().fit(X, REAL)
     before = model.score(X, REAL)
-    assert model.partial_fit(X[:5], REAL[:5]).score(X, REAL) > before - 0.05
+    assert model.partial_fit(X[:5], REAL[:5]).score(X, REAL) > before - 0.01
+    assert model.set_params(alpha=1e-3).partial_fit(X[:5], REAL[:5]).score(X, REAL) > before - 0.01
+    for _ in range(20):
+        model.partial_fit(X, -REAL)
+    assert model.score(X, -REAL) > before - 0.01
 
 
 def test_center_fills_gaps_and_keeps_names():

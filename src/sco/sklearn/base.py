@@ -41,7 +41,7 @@ class Learnt:
             return self
         if not model._runs:
             raise AttributeError(f"{owner.__name__} has no attribute {self.name!r} until it is fit")
-        attributes = model._attributes(np.array([run.result().w for run in model._runs], order="F"))
+        attributes = model._attributes(model._streamed_points())
         model.__dict__.update(attributes | model.__dict__)
         model._checksums = {name: _checksum(value) for name, value in attributes.items()}
         return model.__dict__[self.name]
@@ -76,6 +76,8 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     # The streams of `partial_fit`, what they were started with, and what they last showed.
     _runs: Sequence[Any] = ()
     _settings: object = None
+    _first_points: Sequence[Array | None] = ()
+    _earlier_rows = 0  # that those points were learnt from
     _checksums: dict[str, tuple[float, float]] = {}  # noqa: RUF012 (replaced, never changed)
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -131,6 +133,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
 
             def fit_one(k: int) -> Fit:
                 sample = sample_of(k)
+                self._earlier_rows = len(sample)
                 self.n_iter_ = epochs = self._epochs(len(sample))
                 learner = self._online(starts[k], epochs, bool(self.shuffle), seed)
                 return learner.fit(problem, sample)
@@ -141,24 +144,29 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             def solve_one(k: int) -> Fit:
                 tol = default_tol(k) if self.tol is None else self.tol
                 learner = ERM(solver=self.solver, tol=tol, max_iter=self.max_iter, w0=starts[k])
-                return learner.fit(problem, sample_of(k))
+                sample = sample_of(k)
+                self._earlier_rows = len(sample)
+                return learner.fit(problem, sample)
 
             fit = models.combined(for_each(solve_one, count, self.n_jobs))
             self.n_iter_ = fit.n_iter
         self.__dict__.update(self._attributes(fit.w.reshape(count, -1)))
         self.gap_ = math.inf if fit.gap is None else fit.gap
         self.objective_ = math.nan if fit.objective is None else fit.objective
-        self._runs = ()
+        self._runs = self._first_points = ()
 
     def _update(self, problem: Problem, sample_of: Callable[[int], Sample], count: int = 1) -> None:
         """One pass online. It starts afresh from the attributes if they or a parameter changed."""
         runs, settings = self._runs, (problem, count, self.step, self.average)
+        starts, earlier = self._first_points, self._earlier_rows
         if not runs or settings != self._settings or self._was_edited():
             starts = self._starts(problem, count, warm=True)
+            earlier += runs[0].result().n_iter if runs else 0
             runs = [self._online(w0).start(problem, self.n_features_in_) for w0 in starts]
         try:
             for_each(lambda k: runs[k].update(sample_of(k)), count, self.n_jobs)
             self._runs, self._settings = runs, settings
+            self._first_points, self._earlier_rows = starts, earlier
         finally:
             # A stream that goes on keeps the rows before a faulty one.
             if runs is self._runs:
@@ -166,6 +174,16 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
                     self.__dict__.pop(name, None)
                 self._checksums = {}
         self.n_iter_, self.gap_, self.objective_ = 1, math.inf, math.nan
+
+    def _streamed_points(self) -> Array:
+        """An average goes on from the earlier rows, so that a few new ones cannot upset it."""
+        fits = [run.result() for run in self._runs]
+        points = np.array([fit.w for fit in fits], order="F")
+        warm = self._earlier_rows and self._first_points[0] is not None
+        if warm and self.average not in (False, "last"):
+            share = (self._earlier_rows / (self._earlier_rows + fits[0].n_iter)) ** 2
+            points += share * (np.array(self._first_points) - points)
+        return points
 
     def _was_edited(self) -> bool:
         return any(
