@@ -181,7 +181,7 @@ cdef int scatter(Iterate iterate, vector, double* field) except -1:
 
 cdef class Folding(Iterate):
     cdef int start_list(self, bint empty) except -1:
-        self.capacity = self.dim // 32 if self.sparse else 0
+        self.capacity = max(self.dim // 32, min(self.dim // 4, 1 << 14)) if self.sparse else 0
         self.live_count = <Py_ssize_t*>self.allocate(2 + self.capacity + self.capacity // 2, True)
         self.live = self.live_count + 1
         self.listed = <unsigned char*>(self.live + self.capacity)
