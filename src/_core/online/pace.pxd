@@ -69,9 +69,10 @@ cdef inline double first_reach(const Settings* settings, double guess) noexcept 
     """The guess, loss over gradient, is how far the tangent takes to reach 0.
 
     It has the data's own scale, so no rounds are spent on growing from an arbitrary small distance.
+    A first point other than 0 may be good already, and then the losses are only noise.
     """
     cdef double unit = 1 + sqrt(settings.first_size)
-    return min(fabs(guess), unit) or 1e-4 * unit
+    return min(fabs(guess), unit) / (8 if settings.first_size else 1) or 1e-4 * unit
 
 
 cdef inline double free_reach(

@@ -197,3 +197,13 @@ def test_a_free_intercept_has_its_own_scale(make, x_scale):
     learner = make(epochs=500, shuffle=True, average="tail")
     fit = learner.fit(sco.Problem(sco.Squared(), intercept=True), sample)
     assert_allclose(fit.predict(sample.X), sample.y, atol=0.05)
+
+
+@pytest.mark.parametrize("intercept", [False, True])
+def test_the_free_step_does_not_spoil_a_good_first_point(intercept):
+    rng = np.random.default_rng(0)
+    best, problem = np.ones(DIM + intercept), sco.Problem(sco.Squared(), intercept=intercept)
+    for _ in range(20):
+        rows = rng.normal(size=(5, DIM))
+        sample = sco.Labeled(rows, rows.sum(axis=1) + intercept + rng.normal(size=5))
+        assert np.linalg.norm(sco.SGD(w0=best).fit(problem, sample).last - best) < 0.5
