@@ -12,10 +12,10 @@ from cython.parallel cimport prange
 from libc.math cimport M_PI, exp, expm1, frexp, ldexp, log1p, nextafter, sqrt
 
 from sco._core.arrays cimport (
-    all_zero, doubles, elements, is_single, real_kind, real_offset, writable_doubles
+    aligned_zeros, all_zero, doubles, elements, is_single, real_kind, real_offset, writable_doubles
 )
 from sco._core.masked.generator cimport TILE, MaskKernels_for, Outcome
-from sco._core.runtime cimport check_interrupt, instruction_set, pieces, threads_for
+from sco._core.runtime cimport check_interrupt, instruction_set, pieces, prefetch, threads_for
 
 cnp.import_array()
 
@@ -39,6 +39,7 @@ cdef enum:
     # Coordinates are dealt to a fixed number of tallies, so sums do not depend on the threads.
     TALLIES = 8
     STRIPE = 1 << 19
+    PIECE = 64
 
 # The integrand is analytic in a strip, so the trapezoid rule in u = ln t converges geometrically.
 cdef double STEP = 0.25
@@ -78,7 +79,7 @@ def summarize(w, center, double noise):
     cdef int exponent = 0, count = min(pieces(dim, STRIPE), TALLIES)
     cdef double scale = 1 / frexp(noise, &exponent) if noise else 1
     cdef double edge = nextafter(ldexp(1, exponent), 0)
-    tables = np.zeros((count, 3, BINS, MOMENTS))
+    tables = aligned_zeros(count * 3 * TABLE, float, 0).reshape(count, 3, BINS, MOMENTS)
     cdef double* table = writable_doubles(tables, tables.size)
     cdef Tally[TALLIES] tallies
     for k in range(count):
@@ -111,7 +112,8 @@ cdef void add_stripe(
     double noise, double scale, double edge,
 ) noexcept nogil:
     cdef double[TILE] differences
-    cdef Py_ssize_t j, count, stop = min(start + STRIPE, dim)
+    cdef Py_ssize_t j, k, piece, count, stop = min(start + STRIPE, dim)
+    cdef const HistogramKernels* histograms = HistogramKernels_for(instruction_set())
     cdef const void* center = x.center
     cdef double addend, total
     while start < stop:
@@ -123,9 +125,16 @@ cdef void add_stripe(
         if not noise and all_zero(differences, count * sizeof(double)):
             tally.recent.moments[0] += count
         else:
-            HistogramKernels_for(instruction_set()).add(
-                &tally.recent, differences, count, noise, scale, edge
-            )
+            for k in range(pieces(count, PIECE)):
+                piece = k * PIECE
+                # The next tile arrives while this one is counted.
+                for j in range(start + TILE + piece, min(start + TILE + piece + PIECE, dim), 8):
+                    prefetch(real_offset(w, j, single))
+                    prefetch(real_offset(center, j, x.single))
+                histograms.add(
+                    &tally.recent, differences + piece, min(count - piece, PIECE),
+                    noise, scale, edge,
+                )
         for j in range(tally.recent.low * MOMENTS, (tally.recent.high + 1) * MOMENTS):
             addend = tally.recent.moments[j] - tally.carry[j]
             total = tally.total[j] + addend
