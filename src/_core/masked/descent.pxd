@@ -33,4 +33,5 @@ cdef class Descent:
     cdef void sweep(self, bint write, Measure* out) noexcept nogil
 
 
+cdef object copied(w, dtype)
 cdef double rescale(w, double factor) except -1

@@ -17,7 +17,7 @@ from sco._core.arrays cimport (
 )
 from sco._core.masked.generator cimport TILE, TILE_WORDS, Bits, Sweep
 from sco._core.rows cimport RowKernels_for
-from sco._core.runtime cimport instruction_set, pieces, threads_for
+from sco._core.runtime cimport check_interrupt, instruction_set, pieces, threads_for
 
 cnp.import_array()
 
@@ -124,6 +124,20 @@ cdef void sweep_stripe(Descent descent, Py_ssize_t stripe, bint write) noexcept 
             sweep.played = <void*>real_offset(descent.played, start, sweep.single)
         descent.examples.masks.kernels.sweep(&sweep, count, &measure)
     descent.partial[stripe] = measure
+
+
+cdef object copied(w, dtype):
+    """A copy that hears Ctrl-C, and takes no memory for stripes of zeros."""
+    cdef bint single = is_single(w)
+    cdef Py_ssize_t stripe, start, stop, dim = len(w)
+    cdef const void* values = elements(w, real_kind(single), dim)
+    result = np.zeros(dim, dtype)
+    for stripe in range(pieces(dim, STRIPE)):
+        start, stop = stripe * STRIPE, min((stripe + 1) * STRIPE, dim)
+        if not all_zero(real_offset(values, start, single), (stop - start) * (4 if single else 8)):
+            result[start:stop] = w[start:stop]
+        check_interrupt()
+    return result
 
 
 cdef double rescale(w, double factor) except -1:

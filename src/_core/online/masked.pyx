@@ -9,7 +9,7 @@ from libc.stdint cimport int64_t
 from libc.string cimport memcpy
 
 from sco._core.arrays cimport aligned_zeros, doubles, real_at, real_kind, writable
-from sco._core.masked.descent cimport Descent, rescale
+from sco._core.masked.descent cimport Descent, copied, rescale
 from sco._core.masked.examples cimport Examples
 from sco._core.masked.generator cimport Measure
 from sco._core.online.feeds cimport Cursor, Feed, look_ahead, measure_finite, upcoming
@@ -150,10 +150,11 @@ cdef class Swept(Iterate):
         return 0
 
     def results(self, double shares, Py_ssize_t _size, bint final, dtype, /):
-        last = self.inside(self.w.astype(dtype, copy=not final), 1)
+        cdef bint taken = final and self.w.dtype == dtype
+        last = self.inside(self.w if taken else copied(self.w, dtype), 1)
         if not shares:
-            return last, last.copy()
-        return last, self.inside(self.total.astype(dtype, copy=not final), 1 / shares)
+            return last, copied(last, dtype)
+        return last, self.inside(self.total if taken else copied(self.total, dtype), 1 / shares)
 
     cdef object inside(self, w, double factor):
         cdef double length = rescale(w, factor)
