@@ -6,7 +6,7 @@ import pytest
 from sklearn.linear_model import SGDClassifier
 
 from bench import recipes
-from bench.test_online import data, reading, repeated
+from bench.test_online import data, each_one_pass_target, reading, repeated
 from sco.sklearn import Classifier
 
 SETTINGS = {
@@ -16,21 +16,7 @@ SETTINGS = {
 
 
 @pytest.mark.parametrize("setting", SETTINGS)
-@pytest.mark.parametrize(
-    ("name", "shuffle", "target"),
-    [
-        ("dense 200,000 × 100", False, 5),
-        ("dense 200,000 × 100", True, 6),
-        ("dense 200,000 × 100 float32", False, 5),
-        ("dense 200,000 × 100 float32", True, 6),
-        ("dense 10,000 × 5,000", False, 5),
-        ("dense 10,000 × 5,000", True, 5),
-        ("CSR 500,000 × 1,000,000", False, 2),
-        ("CSR 500,000 × 1,000,000", True, 4),
-        ("dense 1,000 × 20", False, 8),
-        ("dense 1,000 × 20", True, 8),
-    ],
-)
+@each_one_pass_target
 def test_one_pass(race, name, shuffle, target, setting):
     X, y = data(name)
     options = {**SETTINGS[setting], "shuffle": shuffle, "max_iter": 1, "random_state": 0}

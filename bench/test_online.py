@@ -12,6 +12,22 @@ from bench import recipes
 LAM = 1e-4
 LOSSES = {"hinge": sco.Hinge(), "log_loss": sco.Logistic()}
 
+each_one_pass_target = pytest.mark.parametrize(
+    ("name", "shuffle", "target"),
+    [
+        ("dense 200,000 × 100", False, 5),
+        ("dense 200,000 × 100", True, 6),
+        ("dense 200,000 × 100 float32", False, 5),
+        ("dense 200,000 × 100 float32", True, 6),
+        ("dense 10,000 × 5,000", False, 5),
+        ("dense 10,000 × 5,000", True, 5),
+        ("CSR 500,000 × 1,000,000", False, 2),
+        ("CSR 500,000 × 1,000,000", True, 4),
+        ("dense 1,000 × 20", False, 8),
+        ("dense 1,000 × 20", True, 8),
+    ],
+)
+
 
 @cache
 def data(name):
@@ -45,21 +61,7 @@ def reading(X):
 
 @pytest.mark.parametrize("averaged", [False, True], ids=["last", "averaged"])
 @pytest.mark.parametrize("loss", LOSSES)
-@pytest.mark.parametrize(
-    ("name", "shuffle", "target"),
-    [
-        ("dense 200,000 × 100", False, 5),
-        ("dense 200,000 × 100", True, 6),
-        ("dense 200,000 × 100 float32", False, 5),
-        ("dense 200,000 × 100 float32", True, 6),
-        ("dense 10,000 × 5,000", False, 5),
-        ("dense 10,000 × 5,000", True, 5),
-        ("CSR 500,000 × 1,000,000", False, 2),
-        ("CSR 500,000 × 1,000,000", True, 4),
-        ("dense 1,000 × 20", False, 8),
-        ("dense 1,000 × 20", True, 8),
-    ],
-)
+@each_one_pass_target
 def test_one_pass(race, name, shuffle, target, loss, averaged):
     X, y = data(name)
 
